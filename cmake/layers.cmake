@@ -1,0 +1,28 @@
+function(add_subdirectories_of folder)
+  file(GLOB lists CONFIGURE_DEPENDS "${folder}/*/CMakeLists.txt")
+  foreach(list IN LISTS lists)
+    get_filename_component(subdirectory "${list}" DIRECTORY)
+    add_subdirectory("${subdirectory}")
+  endforeach()
+endfunction()
+
+# Makes the library wg_NAME of every source in this folder and in its FOLDERS.
+function(warpgauge_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "FOLDERS;PUBLIC;PRIVATE")
+  list(TRANSFORM layer_FOLDERS APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${layer_FOLDERS})
+  add_library(wg_${name} STATIC ${sources})
+  target_include_directories(wg_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(wg_${name} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
+endfunction()
+
+# Makes one GoogleTest program of every *.cpp in this folder. `make test` builds and runs it.
+function(warpgauge_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name} EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  add_dependencies(tests ${name})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tests/data")
+endfunction()

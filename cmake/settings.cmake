@@ -1,0 +1,30 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# The program finds its runtime files relative to itself, so bin/ and lib/ can be copied anywhere together.
+set(WARPGAUGE_BIN_DIR "${PROJECT_BINARY_DIR}/bin")
+set(WARPGAUGE_LIB_DIR "${PROJECT_BINARY_DIR}/lib/warpgauge")
+set(WARPGAUGE_ENGINE_DIR "${WARPGAUGE_LIB_DIR}/engine")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # With paths relative to the checkout, every clone shares one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1 "${CCACHE}")
+endif()
+
+# The engine and the comparisons depend on every operation rounding as written.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+if(WARPGAUGE_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(NOT EXISTS "${WARPGAUGE_CUDA_INCLUDE}/cuda.h")
+  message(FATAL_ERROR "No cuda.h in ${WARPGAUGE_CUDA_INCLUDE}. Run `make build`, or set WARPGAUGE_CUDA_INCLUDE.")
+endif()
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE "${WARPGAUGE_CUDA_INCLUDE}")

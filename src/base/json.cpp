@@ -1,0 +1,25 @@
+#include "base/json.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace warpgauge {
+
+Json json_number(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
+  return value;
+}
+
+double number_from_json(const Json& value) {
+  if (value == "NaN") return NAN;
+  if (value == "Infinity") return INFINITY;
+  if (value == "-Infinity") return -INFINITY;
+  return value.get<double>();
+}
+
+std::string json_text(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,1 @@
+warpgauge_layer(model PUBLIC wg_base)

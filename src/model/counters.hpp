@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace warpgauge {
+
+/// Exact counts from the CPU engine. A request is one warp's load or store instruction.
+struct Counters {
+  std::uint64_t global_load_requests = 0;
+  std::uint64_t global_load_sectors = 0;
+  std::uint64_t global_store_requests = 0;
+  std::uint64_t global_store_sectors = 0;
+  std::uint64_t shared_load_conflicts = 0;
+  std::uint64_t shared_store_conflicts = 0;
+  std::uint64_t divergent_branches = 0;
+  std::uint64_t shared_load_requests = 0;
+  std::uint64_t shared_store_requests = 0;
+  std::uint64_t global_load_bytes = 0;  ///< What the lanes asked for, whatever sectors it took.
+  std::uint64_t global_store_bytes = 0;
+  std::uint64_t atomic_requests = 0;
+  std::uint64_t branches = 0;
+  std::uint64_t warp_instructions = 0;
+  std::uint64_t flops = 0;  ///< Over all lanes; a fused multiply-add is two.
+
+  Counters& operator+=(const Counters& other);
+  friend bool operator==(const Counters&, const Counters&) = default;
+};
+
+/// Every counter with its name in results, so that no printer or reader lists them again.
+inline constexpr auto counter_fields = std::to_array<std::pair<std::string_view, std::uint64_t Counters::*>>({
+    {"global_load_requests", &Counters::global_load_requests},
+    {"global_load_sectors", &Counters::global_load_sectors},
+    {"global_store_requests", &Counters::global_store_requests},
+    {"global_store_sectors", &Counters::global_store_sectors},
+    {"shared_load_conflicts", &Counters::shared_load_conflicts},
+    {"shared_store_conflicts", &Counters::shared_store_conflicts},
+    {"divergent_branches", &Counters::divergent_branches},
+    {"shared_load_requests", &Counters::shared_load_requests},
+    {"shared_store_requests", &Counters::shared_store_requests},
+    {"global_load_bytes", &Counters::global_load_bytes},
+    {"global_store_bytes", &Counters::global_store_bytes},
+    {"atomic_requests", &Counters::atomic_requests},
+    {"branches", &Counters::branches},
+    {"warp_instructions", &Counters::warp_instructions},
+    {"flops", &Counters::flops},
+});
+
+inline Counters& Counters::operator+=(const Counters& other) {
+  for (const auto& [name, field] : counter_fields) this->*field += other.*field;
+  return *this;
+}
+
+/// The counts of one source line.
+struct LineCounters {
+  Place place;
+  Counters counters;
+  std::map<std::string, std::uint64_t> instruction_mix;  ///< Warp instructions by class: "float", "integer"...
+};
+
+}  // namespace warpgauge

@@ -1,0 +1,56 @@
+#pragma once
+
+// How warpgauge and the CPU engine, which runs inside the tested process, talk: settings go in through the
+// environment, and records come back through a file, one JSON object a line, so a killed process loses none.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/counters.hpp"
+#include "model/dim3.hpp"
+#include "model/finding.hpp"
+
+namespace warpgauge {
+
+namespace engine_variable {
+/// The file that records are appended to. Without it, findings are printed on stderr.
+inline constexpr const char* report = "WARPGAUGE_ENGINE_REPORT";
+/// "all" (the default), or a comma-separated list of `engine_checks`.
+inline constexpr const char* checks = "WARPGAUGE_ENGINE_CHECKS";
+/// Picks the schedule of warps and blocks.
+inline constexpr const char* seed = "WARPGAUGE_ENGINE_SEED";
+/// Seconds from the engine's start after which a running kernel ends as a `timeout` finding at its line.
+inline constexpr const char* timeout = "WARPGAUGE_ENGINE_TIMEOUT";
+/// Worker threads; by default one a usable core.
+inline constexpr const char* threads = "WARPGAUGE_ENGINE_THREADS";
+}  // namespace engine_variable
+
+/// Bounds, alignment and use after free are all `bounds`, which is always on: it guards the engine itself.
+inline constexpr auto engine_checks = std::to_array<std::string_view>({"bounds", "leak", "init", "race", "sync"});
+
+/// Launches of one kernel. A record may stand for several launches: `calls` counts them all, and the other
+/// fields describe the first.
+struct LaunchRecord {
+  std::string kernel;  ///< Mangled.
+  std::uint64_t calls = 1;
+  Dim3 grid;
+  Dim3 block;
+  Counters counters;
+  std::vector<LineCounters> lines;
+};
+
+struct EngineReport {
+  std::vector<Finding> findings;       ///< Records of one kind, kernel, buffer and place are folded.
+  std::vector<LaunchRecord> launches;  ///< One a kernel, in the order of first launch.
+};
+
+/// One line of the report, with its newline.
+std::string report_line(const Finding& finding);
+std::string report_line(const LaunchRecord& launch);
+
+/// Reads whole lines; a last one that was cut off is left out.
+EngineReport parse_engine_report(std::string_view text);
+
+}  // namespace warpgauge

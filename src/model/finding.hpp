@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "model/dim3.hpp"
+
+namespace warpgauge {
+
+enum class Severity { error, warning, advice };
+
+/// Another place that explains a finding: the other side of a race, or where a buffer was freed.
+struct RelatedPlace {
+  std::string message;
+  Place place;
+};
+
+/// The elements of one buffer that differ from what they should be.
+struct Mismatch {
+  std::uint64_t elements = 0;
+  std::uint64_t of = 0;
+  std::uint64_t worst_index = 0;
+  double actual = 0;
+  double expected = 0;
+  double allowed_error = 0;
+};
+
+/// One thing found about the code under test. Repeats at one place are folded into `count`.
+struct Finding {
+  std::string kind;  ///< "out-of-bounds", "race", "unsupported" and so on; docs/findings.md lists them.
+  Severity severity = Severity::error;
+  std::string message;  ///< Whole by itself: it names the buffer, block and thread. It omits its own place.
+  Place place;          ///< The user's own line, even where the fault is in an inlined toolkit header.
+  std::string hint;
+  std::string kernel;
+  std::string buffer;
+  std::optional<Dim3> block;
+  std::optional<Dim3> thread;
+  std::uint64_t count = 1;
+  std::vector<RelatedPlace> related;
+  std::optional<Mismatch> mismatch;
+};
+
+}  // namespace warpgauge

@@ -1,0 +1,18 @@
+# NAME_fuzzer.cpp is one libFuzzer target. Its first line names the libraries it needs: `// Links: wg_ptx`.
+# Without WARPGAUGE_FUZZERS the sources are only compiled, so that they cannot rot.
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name "${source}" NAME_WE)
+  file(STRINGS "${source}" links REGEX "^// Links: " LIMIT_COUNT 1)
+  string(REGEX MATCHALL "wg_[a-z_]+" links "${links}")
+  if(WARPGAUGE_FUZZERS)
+    add_executable(${name} EXCLUDE_FROM_ALL "${source}")
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+  else()
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL "${source}")
+    add_dependencies(tests ${name})
+  endif()
+  target_link_libraries(${name} PRIVATE ${links})
+endforeach()

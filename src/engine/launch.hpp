@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/engine_report.hpp"
+
+namespace warpgauge::engine {
+
+/// The runtime's texture and surface objects, which the texture instructions define and read.
+class TextureTable;
+
+struct LaunchConfig {
+  Dim3 grid;
+  Dim3 block;
+  std::uint32_t dynamic_shared_bytes = 0;
+  std::span<const std::byte> parameters;  ///< Laid out as Kernel::parameters says.
+  bool cooperative = false;
+  const TextureTable* textures = nullptr;
+};
+
+/// How a launch ended. The comments name the error that CUDA gives.
+enum class LaunchStatus : std::uint8_t {
+  success,                ///< There may still be findings that hardware lets pass, such as races.
+  invalid_configuration,  ///< Nothing ran, and there is no finding. cudaErrorInvalidValue
+  illegal_address,        ///< cudaErrorIllegalAddress
+  misaligned_address,     ///< cudaErrorMisalignedAddress
+  illegal_instruction,    ///< cudaErrorIllegalInstruction
+  assertion,              ///< cudaErrorAssert
+  trap,                   ///< cudaErrorLaunchFailure
+  stack_overflow,         ///< cudaErrorIllegalAddress
+  timeout,                ///< The deadline passed, or the kernel deadlocked. cudaErrorLaunchTimeout
+  unsupported,            ///< cudaErrorNotSupported
+};
+
+struct LaunchResult {
+  LaunchStatus status = LaunchStatus::success;
+  std::vector<Finding> findings;  ///< Folded within this launch.
+  LaunchRecord record;
+  std::string output;        ///< From printf, for stdout.
+  std::string error_output;  ///< From a failed assert, for stderr.
+};
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/device_memory.hpp"
+#include "ptx/module.hpp"
+
+namespace warpgauge::engine {
+
+class Module;
+struct ModuleImage;
+struct Program;
+
+struct KernelParameter {
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+};
+
+struct Kernel {
+  std::string name;  ///< Mangled.
+  std::vector<KernelParameter> parameters;
+  std::uint32_t parameter_bytes = 0;
+  std::uint32_t static_shared_bytes = 0;  ///< Of the kernel and all that it calls.
+  std::uint32_t local_bytes = 0;
+  std::uint32_t max_threads = 0;  ///< A block's; from __launch_bounds__, or the device's limit.
+  std::optional<Dim3> required_threads;
+  std::shared_ptr<const Program> program;
+};
+
+struct Symbol {
+  std::string name;
+  Address address = 0;
+  std::uint64_t size = 0;
+  MemoryKind kind = MemoryKind::symbol;  ///< Or constant, or managed.
+};
+
+/// Loaded PTX, which owns the memory of its variables. It must not outlive its Engine.
+class Module {
+ public:
+  explicit Module(std::unique_ptr<ModuleImage> image);
+  ~Module();
+
+  [[nodiscard]] const ptx::Module& source() const;
+  [[nodiscard]] std::vector<std::string> kernel_names() const;
+  /// Decodes the kernel when first asked, so ask only for those in use. Null if there is none of this name.
+  [[nodiscard]] const Kernel* find_kernel(std::string_view name);
+  [[nodiscard]] const std::vector<Symbol>& symbols() const;
+  [[nodiscard]] const Symbol* find_symbol(std::string_view name) const;
+
+ private:
+  std::unique_ptr<ModuleImage> image_;
+};
+
+}  // namespace warpgauge::engine

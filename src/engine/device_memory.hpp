@@ -41,9 +41,9 @@ class DeviceMemory {
 
   /// Aligned to at least 512 bytes, zero-filled, and far from any other. Nothing when past the limit.
   std::optional<Address> allocate(std::uint64_t size, MemoryKind kind, int device = 0);
-  /// Lets kernels reach memory of the program's. False if it overlaps an allocation.
-  bool register_host(void* base, std::uint64_t size, int device = 0);
-  /// Frees or unregisters. False unless `base` starts a live allocation.
+  /// Lets kernels reach memory that the caller has mapped, and keeps. False if it overlaps an allocation.
+  bool adopt(void* base, std::uint64_t size, MemoryKind kind, int device = 0);
+  /// Frees, or forgets what was adopted. False unless `base` starts a live allocation.
   bool free(Address base);
 
   /// The live allocation that holds this byte.

@@ -26,6 +26,11 @@ class Engine {
   /// Throws an input Error with its place if the text is damaged, and std::bad_alloc if its variables do not fit.
   /// An instruction that the engine lacks is no error until a thread reaches it.
   std::unique_ptr<Module> load(std::string_view ptx_text, const std::string& file_name = "<ptx>", int device = 0);
+  /// The same for parsed PTX; ptx::link joins several.
+  std::unique_ptr<Module> load(ptx::Module source, int device = 0);
+
+  /// Serves calls of an `.extern .func` in modules loaded from now on.
+  void define_function(const std::string& name, HostFunction function);
 
   /// Runs the kernel to its end.
   LaunchResult launch(const Kernel& kernel, const LaunchConfig& config);

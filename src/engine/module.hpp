@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +17,10 @@ namespace warpgauge::engine {
 class Module;
 struct ModuleImage;
 struct Program;
+
+/// Called once a thread, in a fixed order and never by two at once, with the first 8 bytes of each argument. It runs
+/// inside a launch, so it must not call the Engine or its memory.
+using HostFunction = std::function<std::uint64_t(std::span<const std::uint64_t> arguments)>;
 
 struct KernelParameter {
   std::uint32_t offset = 0;
@@ -49,6 +55,8 @@ class Module {
   [[nodiscard]] std::vector<std::string> kernel_names() const;
   /// Decodes the kernel when first asked, so ask only for those in use. Null if there is none of this name.
   [[nodiscard]] const Kernel* find_kernel(std::string_view name);
+  /// The kernel whose address device code has taken; null for any other value.
+  [[nodiscard]] const Kernel* kernel_at(std::uint64_t address);
   [[nodiscard]] const std::vector<Symbol>& symbols() const;
   [[nodiscard]] const Symbol* find_symbol(std::string_view name) const;
 

@@ -97,6 +97,7 @@ struct Label {
   std::string name;
   std::uint32_t instruction = 0;       ///< The one it stands before; the body's size at its very end.
   std::vector<std::uint32_t> targets;  ///< The labels of a `.branchtargets` list.
+  std::string call_signature;          ///< The text of a `.callprototype` or `.calltargets` here.
 };
 
 struct Function {

@@ -1,0 +1,1 @@
+warpgauge_layer(ptx PUBLIC wg_base wg_model)

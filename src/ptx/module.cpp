@@ -1,0 +1,51 @@
+#include "ptx/module.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace warpgauge::ptx {
+
+bool Instruction::has(std::string_view modifier) const {
+  return std::find(modifiers.begin(), modifiers.end(), modifier) != modifiers.end();
+}
+
+std::string Instruction::form() const {
+  std::string text = opcode;
+  for (const std::string& modifier : modifiers) text.append(".").append(modifier);
+  return text;
+}
+
+const Function* Module::find_function(std::string_view name) const {
+  const auto found =
+      std::find_if(functions.begin(), functions.end(), [&](const Function& function) { return function.name == name; });
+  return found == functions.end() ? nullptr : &*found;
+}
+
+std::vector<Place> inlining_chain(const Module& module, const Function& function, const Instruction& instruction) {
+  std::vector<Place> chain;
+  for (auto index = instruction.location; index; index = function.locations[*index].inlined_at) {
+    const Location& location = function.locations[*index];
+    const auto file = module.files.find(location.file);
+    chain.push_back({file == module.files.end() ? std::string() : file->second, location.line});
+  }
+  return chain;
+}
+
+bool is_toolkit_file(std::string_view path) {
+  // nvcc names its own headers relative to its bin folder. The rest are for toolkits named with -I.
+  static constexpr auto marks = std::to_array<std::string_view>(
+      {"/bin/../include/", "/bin/..//include/", "/bin/../targets/", "/usr/include/", "/usr/lib/gcc/", "/usr/local/cuda",
+       "/include/cccl/", "/include/crt/", "-packages/nvidia/"});
+  return std::any_of(marks.begin(), marks.end(),
+                     [&](std::string_view mark) { return path.find(mark) != std::string_view::npos; });
+}
+
+Place user_place(const Module& module, const Function& function, const Instruction& instruction) {
+  const std::vector<Place> chain = inlining_chain(module, function, instruction);
+  for (const Place& place : chain) {
+    if (!is_toolkit_file(place.file)) return place;
+  }
+  return chain.empty() ? Place{} : chain.back();
+}
+
+}  // namespace warpgauge::ptx

@@ -1,0 +1,97 @@
+# The libraries that stand in for NVIDIA's. All their state is in libwarpgauge_engine.so, which they share.
+
+include(exports.cmake)
+add_custom_target(engine_libraries ALL)
+
+# Static, so that the folder of libraries can be copied to a machine that has neither.
+find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
+add_library(wg_fatbin STATIC image/fatbin.cpp)
+target_link_libraries(wg_fatbin PUBLIC wg_base PRIVATE "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}")
+
+# None of this code is hot, and there is much of it.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
+add_library(warpgauge_engine SHARED ${sources})
+target_link_libraries(warpgauge_engine PUBLIC cuda_headers PRIVATE wg_engine wg_fatbin ${CMAKE_DL_LIBS})
+target_include_directories(warpgauge_engine PUBLIC "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_BINARY_DIR}")
+# Never unloaded, since its threads run until the process ends.
+target_link_options(warpgauge_engine PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map"
+  LINKER:-Bsymbolic LINKER:--as-needed LINKER:-z,nodelete)
+set_target_properties(warpgauge_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${WARPGAUGE_ENGINE_DIR}")
+
+# Sets OUTPUT to the aliases for programs that have a default stream per thread. Only capture tells the difference.
+function(per_thread_aliases output header macro)
+  names_in_header(copies ${header} "${macro}_PTDS.(cu[A-Za-z0-9_]+)")
+  names_in_header(others ${header} "${macro}_PTSZ.(cu[A-Za-z0-9_]+)")
+  list(FILTER others EXCLUDE REGEX "StreamBeginCapture(_v2)?$")
+  list(APPEND others ${ARGN})
+  list(TRANSFORM copies REPLACE "(.+)" "\\1_ptds=\\1")
+  list(TRANSFORM others REPLACE "(.+)" "\\1_ptsz=\\1")
+  set(${output} ${copies} ${others} PARENT_SCOPE)
+endfunction()
+
+# libcuda.so.1
+
+write_status_names(driver_status_names CUresult cuda.h "\n *(CUDA_SUCCESS|CUDA_ERROR_[A-Z0-9_]+) *=")
+names_in_header(declared cuda.h "CUDAAPI +(cu[A-Za-z0-9_]+)")
+names_in_header(renamed cuda.h "#define +cu[A-Za-z0-9]+ +[_A-Z(]*(cu[A-Za-z0-9_]+)")
+names_in_header(graphics cudaGL.h "CUDAAPI +(cu[A-Za-z0-9_]+)")
+per_thread_aliases(aliases cuda.h __CUDA_API)
+foreach(name IN ITEMS cuCtxDestroy cuCtxPopCurrent cuCtxPushCurrent cuDeviceGetUuid cuDevicePrimaryCtxRelease
+    cuDevicePrimaryCtxReset cuDevicePrimaryCtxSetFlags cuEventDestroy cuEventElapsedTime cuStreamDestroy)
+  list(APPEND aliases ${name}=${name}_v2)
+endforeach()
+file(GLOB sources CONFIGURE_DEPENDS driver/*.cpp)
+substitute_library(wg_libcuda cuda 1 SOURCES ${sources} LINK ${CMAKE_DL_LIBS} EXPORTS cu* warpgaugeNameAllocation
+  FUNCTIONS ${declared} ${renamed} ${graphics} cuProfilerInitialize cuProfilerStart cuProfilerStop ALIASES ${aliases})
+
+# libcudart.so.13 and libcudart.so.12
+
+write_status_names(runtime_status_names cudaError_t driver_types.h "\n *(cudaSuccess|cudaError[A-Z][A-Za-z0-9]+) *=")
+set(functions __cudaGetProcAddress __cudaRegisterHostVar __cudaRegisterUnifiedTable)
+foreach(header IN ITEMS cuda_runtime_api.h cuda_gl_interop.h cuda_egl_interop.h cuda_vdpau_interop.h)
+  names_in_header(declared ${header} "CUDARTAPI +(cuda[A-Za-z0-9_]+)")
+  list(APPEND functions ${declared})
+endforeach()
+list(FILTER functions EXCLUDE REGEX "_pt(sz|ds)$")
+file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp)
+list(FILTER sources EXCLUDE REGEX "abi1[23].cpp$")
+add_library(wg_libcudart_common OBJECT ${sources})
+target_link_libraries(wg_libcudart_common PRIVATE cuda_headers)
+target_include_directories(wg_libcudart_common PRIVATE "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_BINARY_DIR}")
+
+set(aliases cudaStreamGetCaptureInfo=cudaStreamGetCaptureInfo_v3)
+foreach(name IN ITEMS cudaGraphAddDependencies cudaGraphAddNode cudaGraphGetEdges cudaGraphNodeGetDependencies
+    cudaGraphNodeGetDependentNodes cudaGraphRemoveDependencies cudaMemAdvise cudaMemPrefetchAsync
+    cudaStreamUpdateCaptureDependencies)
+  list(APPEND aliases ${name}=${name}_v2)
+endforeach()
+per_thread_aliases(per_thread cuda_runtime_api.h __CUDART_API __cudaLaunchKernel)
+substitute_library(wg_libcudart13 cudart 13 VERSIONED SOURCES runtime/abi13.cpp LINK wg_libcudart_common
+  EXPORTS cuda* __cuda* FUNCTIONS ${functions} ALIASES ${aliases} ${per_thread})
+
+per_thread_aliases(per_thread cuda_runtime_api.h __CUDART_API __cudaLaunchKernel cudaMemPrefetchAsync_v2
+  cudaSignalExternalSemaphoresAsync_v2 cudaStreamGetCaptureInfo_v2 cudaStreamGetCaptureInfo_v3
+  cudaStreamUpdateCaptureDependencies_v2 cudaWaitExternalSemaphoresAsync_v2)
+substitute_library(wg_libcudart12 cudart 12 VERSIONED SOURCES runtime/abi12.cpp LINK wg_libcudart_common
+  EXPORTS cuda* __cuda*
+  FUNCTIONS ${functions} cudaLaunchCooperativeKernelMultiDevice cudaSetDoubleForDevice cudaSetDoubleForHost
+    cudaSignalExternalSemaphoresAsync_v2 cudaWaitExternalSemaphoresAsync_v2
+  ALIASES ${per_thread} cudaEventElapsedTime_v2=cudaEventElapsedTime cudaThreadExit=cudaDeviceReset
+    cudaThreadGetCacheConfig=cudaDeviceGetCacheConfig cudaThreadGetLimit=cudaDeviceGetLimit
+    cudaThreadSetCacheConfig=cudaDeviceSetCacheConfig cudaThreadSetLimit=cudaDeviceSetLimit
+    cudaThreadSynchronize=cudaDeviceSynchronize)
+
+# libcublas.so.13 and libcublas.so.12
+
+include(cublas/functions.cmake)
+file(GLOB sources CONFIGURE_DEPENDS cublas/*.cpp)
+add_library(wg_libcublas_common OBJECT ${sources})
+target_link_libraries(wg_libcublas_common PRIVATE cuda_headers)
+target_include_directories(wg_libcublas_common PRIVATE "${PROJECT_SOURCE_DIR}/src")
+foreach(major IN ITEMS 12 13)
+  substitute_library(wg_libcublas${major} cublas ${major} VERSIONED LINK wg_libcublas_common ${CMAKE_DL_LIBS}
+    EXPORTS cublas* FUNCTIONS ${cublas_functions} ALIASES cublasGetStatusString=cublasGetStatusName)
+endforeach()

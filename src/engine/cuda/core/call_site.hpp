@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+
+#include "base/error.hpp"
+
+namespace warpgauge::cuda {
+
+/// Where the program called CUDA from. Cheap to take; the source line is looked up only for a finding.
+class CallSite {
+ public:
+  CallSite() = default;
+  explicit CallSite(void* return_address) : frames_{return_address} {}
+  static CallSite here();
+
+  /// The innermost line outside the toolkit's headers. Unknown without addr2line or the program's debug information.
+  [[nodiscard]] Place place() const;
+
+  friend auto operator<=>(const CallSite&, const CallSite&) = default;
+
+ private:
+  std::array<void*, 20> frames_{};
+};
+
+}  // namespace warpgauge::cuda

@@ -1,0 +1,31 @@
+#pragma once
+
+// The device that programs see. Its limits are an H100's; features that the engine lacks are switched off.
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "engine/cuda/core/status.hpp"
+
+namespace warpgauge::cuda {
+
+inline constexpr const char* device_name = "warpgauge CPU engine (not a GPU)";
+inline constexpr int device_architecture = 90;
+inline constexpr int driver_version = 13000;
+inline constexpr std::uint32_t default_shared_bytes = 48 * 1024;
+inline constexpr std::uint32_t pitch_alignment = 512;
+inline constexpr int highest_stream_priority = -5;
+
+/// The driver's attributes have the same numbers.
+int device_attribute(cudaDeviceAttr attribute, int device);
+cudaUUID_t device_uuid(int device);
+std::string pci_bus_id(int device);
+
+/// Copies as much of `text` as fits, with a terminator.
+void copy_text(const std::string& text, char* destination, int capacity);
+
+/// How many blocks fit on one multiprocessor. Registers set no limit, since PTX has not been given any yet.
+int resident_blocks(int threads, std::uint64_t shared_bytes);
+
+}  // namespace warpgauge::cuda

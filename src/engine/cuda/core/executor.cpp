@@ -1,0 +1,154 @@
+#include "engine/cuda/core/executor.hpp"
+
+#include <cstdio>
+
+#include "engine/cuda/core/device_launches.hpp"
+#include "engine/cuda/core/graph.hpp"
+#include "engine/cuda/core/reporter.hpp"
+
+namespace warpgauge::cuda {
+namespace {
+
+constexpr std::size_t most_held_output = 1 << 20;
+
+cudaError_t error_of(engine::LaunchStatus status) {
+  using enum engine::LaunchStatus;
+  switch (status) {
+    case success:
+      return cudaSuccess;
+    case invalid_configuration:
+      return cudaErrorInvalidValue;
+    case illegal_address:
+    case stack_overflow:
+      return cudaErrorIllegalAddress;
+    case misaligned_address:
+      return cudaErrorMisalignedAddress;
+    case illegal_instruction:
+      return cudaErrorIllegalInstruction;
+    case assertion:
+      return cudaErrorAssert;
+    case trap:
+      return cudaErrorLaunchFailure;
+    case timeout:
+      return cudaErrorLaunchTimeout;
+    case unsupported:
+      return cudaErrorNotSupported;
+  }
+  return cudaErrorUnknown;
+}
+
+void write_and_clear(std::string& text, std::FILE* stream) {
+  if (text.empty()) return;
+  std::fwrite(text.data(), 1, text.size(), stream);
+  std::fflush(stream);
+  text.clear();
+}
+
+}  // namespace
+
+void Executor::execute(const Operation& operation) {
+  if (fault_ != cudaSuccess) return;
+  try {
+    std::visit([this](const auto& work) { this->run(work); }, operation);
+  } catch (const Failure& failure) {
+    // A transfer that was valid when submitted has met freed memory, where a GPU would fault.
+    fault_ = failure.status == cudaErrorInvalidValue ? cudaErrorIllegalAddress : failure.status;
+  } catch (const std::exception& error) {
+    report({.kind = "unsupported", .message = std::string("the CPU engine failed: ") + error.what()});
+    fault_ = cudaErrorUnknown;
+  }
+}
+
+void Executor::flush_output() {
+  const std::scoped_lock lock(output_mutex_);
+  write_and_clear(output_, stdout);
+  write_and_clear(error_output_, stderr);
+}
+
+void Executor::run_alone(const KernelLaunch& launch) {
+  engine_.set_line_counters(wants_line_counters(launch.kernel->name));
+  engine::LaunchResult result = engine_.launch(
+      *launch.kernel, {.grid = launch.shape.grid,
+                       .block = launch.shape.block,
+                       .dynamic_shared_bytes = static_cast<std::uint32_t>(launch.shape.dynamic_shared_bytes),
+                       .parameters = launch.parameters,
+                       .cooperative = launch.shape.cooperative,
+                       .textures = &textures_});
+  for (Finding& finding : result.findings) report(std::move(finding));
+  report(std::move(result.record));
+  bool is_full = false;
+  {
+    const std::scoped_lock lock(output_mutex_);
+    output_ += result.output;
+    error_output_ += result.error_output;
+    is_full = output_.size() > most_held_output;
+  }
+  if (is_full) flush_output();
+  require(result.status == engine::LaunchStatus::success, error_of(result.status));
+}
+
+void Executor::run(const KernelLaunch& launch) {
+  run_alone(launch);
+  // Depth first, since a launch has not ended until its children have. The next is at the back.
+  std::vector<KernelLaunch> pending;
+  for (std::vector<KernelLaunch> children = take_children(launch);;) {
+    pending.insert(pending.end(), children.rbegin(), children.rend());
+    if (pending.empty()) return;
+    check_deadline("kernels are still launching others");
+    run_alone(pending.back());
+    children = take_children(pending.back());
+    pending.pop_back();
+  }
+}
+
+void Executor::run(const HostCall& call) {
+  flush_output();
+  call.function();
+}
+
+void Executor::run(const EventRecord& record) { record.event->time = std::chrono::steady_clock::now(); }
+
+void Executor::run(const GraphAllocation& allocation) {
+  const Mapping& mapping = *allocation.mapping;
+  allocations_.release(mapping.data());
+  allocations_.adopt(
+      mapping.data(), mapping.size(), MemoryKind::device, allocation.device,
+      {.origin = Origin::graph, .context = allocation.context, .site = allocation.site, .mapping = allocation.mapping});
+}
+
+void Executor::run(const Free& free) {
+  allocations_.check_release(free.pointer, {Origin::device, Origin::graph, Origin::imported}, free.site);
+  allocations_.release(free.pointer);
+}
+
+void Executor::run(const Conditional& conditional) {
+  if (conditional.type == cudaGraphCondTypeWhile) {
+    while (*conditional.value != 0) {
+      check_deadline("a graph's while node is still looping");
+      run(*conditional.bodies.front());
+    }
+    return;
+  }
+  const std::uint32_t value = *conditional.value;
+  const std::size_t chosen = conditional.type == cudaGraphCondTypeSwitch ? value : value == 0 ? 1 : 0;
+  if (chosen < conditional.bodies.size()) run(*conditional.bodies[chosen]);
+}
+
+void Executor::run(const Graph& graph) {
+  for (const Condition& condition : graph.conditions) {
+    if (condition.at_each_launch) *condition.value = *condition.at_each_launch;
+  }
+  for (const NodeId id : graph.order()) {
+    const Node& node = graph.nodes.at(id);
+    if (node.enabled) std::visit([this](const auto& work) { this->run(work); }, node.operation);
+  }
+}
+
+void Executor::check_deadline(const std::string& what) const {
+  const auto deadline = engine_.options().deadline;
+  if (!deadline || std::chrono::steady_clock::now() < *deadline) return;
+  report({.kind = "timeout", .message = what + " at the time limit"});
+  throw Failure{cudaErrorLaunchTimeout};
+}
+
+}  // namespace warpgauge::cuda

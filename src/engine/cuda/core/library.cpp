@@ -1,0 +1,82 @@
+#include "engine/cuda/core/library.hpp"
+
+#include "engine/cuda/core/device_launches.hpp"
+#include "engine/cuda/core/module_image.hpp"
+#include "ptx/linker.hpp"
+#include "ptx/parser.hpp"
+
+namespace warpgauge::cuda {
+
+std::shared_ptr<engine::Module> Library::load(engine::Engine& engine, int device) {
+  const bool registered = wrapper_ != nullptr;
+  if (registered && texts_.empty()) texts_ = ptx_of_image(wrapper_);
+  try {
+    std::vector<ptx::Module> parts;
+    for (const std::string& text : texts_) {
+      parts.push_back(ptx::parse(text));
+      if (!registered) check_as_driver(parts.back());
+    }
+    ptx::Module linked = parts.size() == 1 ? std::move(parts.front()) : ptx::link(std::move(parts));
+    return engine.load(with_device_runtime(std::move(linked)), device);
+  } catch (const Error& error) {
+    reject_image(error, cudaErrorInvalidPtx);
+  }
+}
+
+const std::shared_ptr<engine::Module>& Library::on_device(engine::Engine& engine, int device) {
+  // Managed variables are one for all devices, so a module that has any is loaded only once.
+  if (!managed_.empty()) device = 0;
+  if (const auto loaded = modules_.find(device); loaded != modules_.end()) return loaded->second;
+  if (failure_) throw Failure(*failure_);
+  try {
+    const auto& module = modules_.emplace(device, load(engine, device)).first->second;
+    for (const auto& [name, host_pointer] : managed_) {
+      if (const engine::Symbol* symbol = module->find_symbol(name)) *host_pointer = pointer_to(symbol->address);
+    }
+    return module;
+  } catch (const Failure& failure) {
+    failure_ = failure;
+    throw;
+  }
+}
+
+void Library::unload_from(int device) {
+  if (managed_.empty()) modules_.erase(device);
+}
+
+Function& Catalog::add_function(const void* library, const std::string& name, const void* host_stub) {
+  Function& function = functions_.try_emplace({library, name}, Function{libraries.share(library), name}).first->second;
+  function_keys_[&function] = &function;
+  if (host_stub != nullptr) function_keys_[host_stub] = &function;
+  return function;
+}
+
+void Catalog::add_variable(const void* library, const std::string& name, const void* host_shadow) {
+  variables_[host_shadow] = {libraries.share(library), name};
+}
+
+void Catalog::remove(const void* library) {
+  const std::shared_ptr<Library> removed = libraries.share(library);
+  libraries.remove(library);
+  std::erase_if(function_keys_, [&](const auto& entry) { return entry.second->library == removed; });
+  std::erase_if(functions_, [&](const auto& entry) { return entry.second.library == removed; });
+  std::erase_if(variables_, [&](const auto& entry) { return entry.second.library == removed; });
+}
+
+Function& Catalog::function(const void* key) const {
+  const auto found = function_keys_.find(key);
+  require(found != function_keys_.end(), cudaErrorInvalidDeviceFunction);
+  return *found->second;
+}
+
+const Variable* Catalog::find_variable(const void* host_shadow) const {
+  const auto found = variables_.find(host_shadow);
+  return found == variables_.end() ? nullptr : &found->second;
+}
+
+Catalog& catalog() {
+  static auto& instance = *new Catalog;
+  return instance;
+}
+
+}  // namespace warpgauge::cuda

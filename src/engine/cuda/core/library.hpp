@@ -1,0 +1,80 @@
+#pragma once
+
+// Device code as the program hands it over. Nothing is read until it is first used.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/cuda/core/registry.hpp"
+#include "engine/engine.hpp"
+
+struct CUmod_st;
+
+namespace warpgauge::cuda {
+
+using LibraryHandle = CUmod_st*;
+
+class Library {
+ public:
+  /// Of PTX texts, which are checked as the driver's compiler would.
+  explicit Library(std::vector<std::string> texts) : texts_(std::move(texts)) {}
+  /// Of the wrapper that nvcc's start-up code registers.
+  explicit Library(const void* fatbin_wrapper) : wrapper_(fatbin_wrapper) {}
+
+  /// Each device has its own copy of the variables. Fails the call, with a finding, if there is no usable PTX.
+  const std::shared_ptr<engine::Module>& on_device(engine::Engine& engine, int device);
+  void unload_from(int device);
+
+  /// Host code reaches a __managed__ variable through a pointer that is set on loading.
+  void add_managed_variable(void** host_pointer, const std::string& name) { managed_[name] = host_pointer; }
+
+ private:
+  std::shared_ptr<engine::Module> load(engine::Engine& engine, int device);
+
+  const void* wrapper_ = nullptr;
+  std::vector<std::string> texts_;
+  std::map<std::string, void**> managed_;
+  std::map<int, std::shared_ptr<engine::Module>> modules_;
+  std::optional<Failure> failure_;
+};
+
+/// A kernel, on whichever device is current.
+struct Function {
+  std::shared_ptr<Library> library;
+  std::string name;
+  std::optional<std::uint32_t> dynamic_shared_limit;
+  int shared_carveout = -1;
+};
+
+struct Variable {
+  std::shared_ptr<Library> library;
+  std::string name;
+};
+
+/// All libraries. It is apart from the Runtime, because registration comes before main and must start nothing.
+class Catalog {
+ public:
+  Registry<Library, LibraryHandle> libraries;
+
+  /// The same for the same name. Its address is its handle, in both APIs.
+  Function& add_function(const void* library, const std::string& name, const void* host_stub = nullptr);
+  void add_variable(const void* library, const std::string& name, const void* host_shadow);
+  void remove(const void* library);
+
+  /// By handle or by host stub.
+  [[nodiscard]] Function& function(const void* key) const;
+  [[nodiscard]] const Variable* find_variable(const void* host_shadow) const;
+
+ private:
+  std::map<std::pair<const void*, std::string>, Function> functions_;
+  std::map<const void*, Function*> function_keys_;
+  std::map<const void*, Variable> variables_;
+};
+
+Catalog& catalog();
+
+}  // namespace warpgauge::cuda

@@ -1,0 +1,86 @@
+// The one Runtime of the process: its start, the lock around it, and its end.
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "engine/cuda/core/reporter.hpp"
+#include "engine/cuda/core/runtime.hpp"
+
+namespace warpgauge::cuda {
+namespace {
+
+/// Never destroyed: the program's static destructors may still call CUDA.
+std::atomic<Runtime*> instance = nullptr;
+/// The worker threads do not survive a fork.
+bool is_forked = false;
+
+/// A thread's own objects are destroyed first on exit, so this ends running kernels while every static still lives.
+struct DrainAtExit {
+  ~DrainAtExit() {
+    if (instance != nullptr && !is_forked && gettid() == getpid()) instance.load()->queue.drain();
+  }
+};
+
+/// Runs after the program's static destructors, which may free device memory.
+[[gnu::destructor]] void finish() {
+  if (instance != nullptr && !is_forked && !WorkQueue::on_worker()) instance.load()->finish();
+}
+
+Runtime& start() {
+  if (instance != nullptr) return *instance;
+  const Settings settings = settings_from_environment();
+  require(settings.devices != 0, cudaErrorNoDevice);
+  instance = new Runtime(settings);
+  pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+  return *instance;
+}
+
+Runtime& prepare(Needs needs) {
+  require(instance != nullptr || needs == Needs::start || needs == Needs::primary_context,
+          cudaErrorInitializationError);
+  Runtime& runtime = start();
+  if (needs == Needs::primary_context) runtime.contexts.ensure_current();
+  if (needs == Needs::context) runtime.contexts.checked(runtime.device());
+  if (needs == Needs::context || needs == Needs::primary_context) {
+    require(runtime.sticky_error() == cudaSuccess, runtime.sticky_error());
+  }
+  return runtime;
+}
+
+}  // namespace
+
+std::uint64_t next_handle() {
+  // Above the small numbers that name the default streams, and aligned like a pointer.
+  static std::atomic<std::uint64_t> last = 0x1000;
+  return last += 16;
+}
+
+std::mutex& api_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+cudaError_t guarded(Needs needs, ApiBody body) {
+  if (is_forked) return cudaErrorInitializationError;
+  if (WorkQueue::on_worker()) return cudaErrorNotPermitted;
+  thread_local const DrainAtExit drain_at_exit;
+  const std::scoped_lock lock(api_mutex());
+  try {
+    body(prepare(needs));
+    return cudaSuccess;
+  } catch (const Failure& failure) {
+    return failure.status;
+  } catch (const std::bad_alloc&) {
+    return cudaErrorMemoryAllocation;
+  } catch (const Error& error) {
+    report({.kind = "unsupported", .message = error.message(), .place = error.place(), .hint = error.hint()});
+    return instance == nullptr ? cudaErrorInitializationError : cudaErrorUnknown;
+  } catch (const std::exception& error) {
+    report({.kind = "unsupported", .message = std::string("the CPU engine failed: ") + error.what()});
+    return cudaErrorUnknown;
+  }
+}
+
+}  // namespace warpgauge::cuda

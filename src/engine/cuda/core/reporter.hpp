@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "model/engine_report.hpp"
+
+namespace warpgauge::cuda {
+
+// Any thread may call these. The first record of its kind is written at once, and repeats in batches.
+
+void report(Finding finding);
+void report(LaunchRecord launch);
+void flush_report();
+
+/// Whether the next record of this kernel is its first, which alone carries counts per line.
+bool wants_line_counters(const std::string& kernel);
+
+/// Reports that the engine cannot do what the program asked at this call, and fails the call.
+[[noreturn]] void refuse(const std::string& message, const std::string& hint = {});
+
+/// The same for a function that is not implemented; returns the status in place of throwing it.
+int refuse_function(const char* name);
+
+/// "add(float*, int)" becomes "add".
+std::string readable_name(const std::string& mangled);
+
+}  // namespace warpgauge::cuda

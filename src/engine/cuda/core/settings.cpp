@@ -1,0 +1,90 @@
+#include "engine/cuda/core/settings.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <limits>
+#include <set>
+
+#include "model/engine_report.hpp"
+
+namespace warpgauge::cuda {
+namespace {
+
+constexpr int most_devices = 16;
+
+template <class T>
+std::optional<T> parse_number(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+template <class T>
+std::optional<T> number(const char* variable, std::uint64_t least, std::uint64_t most) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr || *text == '\0') return std::nullopt;
+  const auto value = parse_number<T>(text);
+  if (value && *value >= static_cast<T>(least) && *value <= static_cast<T>(most)) return value;
+  throw input_error(std::string(variable) + " is \"" + text + "\"",
+                    "give a number from " + std::to_string(least) + " to " + std::to_string(most));
+}
+
+std::vector<std::string_view> split_at_commas(std::string_view text) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    parts.push_back(text.substr(0, text.find(',')));
+    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
+  }
+  return parts;
+}
+
+void read_checks(Settings& settings) {
+  const char* text = std::getenv(engine_variable::checks);
+  if (text == nullptr || *text == '\0') return;
+  std::set<std::string_view> chosen;
+  for (const std::string_view check : split_at_commas(text)) {
+    if (check == "all") return;
+    if (std::find(engine_checks.begin(), engine_checks.end(), check) == engine_checks.end()) {
+      std::string hint = "the checks are: all";
+      for (const std::string_view known : engine_checks) hint.append(", ").append(known);
+      throw input_error(std::string(engine_variable::checks) + " names \"" + std::string(check) + "\"", hint);
+    }
+    chosen.insert(check);
+  }
+  settings.engine.checks = {
+      .init = chosen.contains("init"), .race = chosen.contains("race"), .sync = chosen.contains("sync")};
+  settings.leak_check = chosen.contains("leak");
+}
+
+/// As in CUDA, the list ends at its first entry that names no device.
+int visible_devices(int installed) {
+  const char* text = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (text == nullptr) return installed;
+  std::set<int> visible;
+  for (const std::string_view entry : split_at_commas(text)) {
+    const int ordinal = parse_number<int>(entry).value_or(-1);
+    if (ordinal < 0 || ordinal >= installed || !visible.insert(ordinal).second) break;
+  }
+  return static_cast<int>(visible.size());
+}
+
+}  // namespace
+
+Settings settings_from_environment() {
+  constexpr auto largest = std::numeric_limits<std::uint64_t>::max();
+  Settings settings;
+  read_checks(settings);
+  settings.devices = visible_devices(number<int>(devices_variable, 1, most_devices).value_or(1));
+  settings.engine.seed = number<std::uint64_t>(engine_variable::seed, 0, largest).value_or(0);
+  settings.engine.threads = number<unsigned>(engine_variable::threads, 0, 1024).value_or(0);
+  settings.engine.memory_limit_bytes = number<std::uint64_t>(memory_variable, 1, largest).value_or(0);
+  if (const auto seconds = number<double>(engine_variable::timeout, 0, 1'000'000'000)) {
+    using Clock = std::chrono::steady_clock;
+    settings.engine.deadline =
+        Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(*seconds));
+  }
+  return settings;
+}
+
+}  // namespace warpgauge::cuda

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "engine/options.hpp"
+
+namespace warpgauge::cuda {
+
+/// How many devices the program sees: 1 by default.
+inline constexpr const char* devices_variable = "WARPGAUGE_ENGINE_DEVICES";
+/// The bytes that all allocations together may take.
+inline constexpr const char* memory_variable = "WARPGAUGE_ENGINE_MEMORY";
+
+struct Settings {
+  engine::Options engine;
+  bool leak_check = true;
+  int devices = 1;
+};
+
+/// Throws an input Error that names a variable with a bad value.
+Settings settings_from_environment();
+
+}  // namespace warpgauge::cuda

@@ -1,0 +1,56 @@
+#include "engine/cuda/core/work_queue.hpp"
+
+#include <thread>
+
+namespace warpgauge::cuda {
+namespace {
+
+constexpr std::size_t capacity = 1024;
+thread_local bool is_worker = false;
+
+}  // namespace
+
+WorkQueue::Ticket WorkQueue::push(std::function<void()> task) {
+  std::unique_lock lock(mutex_);
+  // Detached, because the queue lives until the process ends.
+  if (last_ == 0) std::thread([this] { work(); }).detach();
+  finished_.wait(lock, [&] { return tasks_.size() < capacity; });
+  tasks_.push_back(std::move(task));
+  pushed_.notify_one();
+  return ++last_;
+}
+
+WorkQueue::Ticket WorkQueue::last() const {
+  const std::scoped_lock lock(mutex_);
+  return last_;
+}
+
+bool WorkQueue::is_done(Ticket ticket) const {
+  const std::scoped_lock lock(mutex_);
+  return done_ >= ticket;
+}
+
+void WorkQueue::wait(Ticket ticket) const {
+  std::unique_lock lock(mutex_);
+  finished_.wait(lock, [&] { return done_ >= ticket; });
+}
+
+bool WorkQueue::on_worker() { return is_worker; }
+
+void WorkQueue::work() {
+  is_worker = true;
+  std::unique_lock lock(mutex_);
+  while (true) {
+    pushed_.wait(lock, [&] { return !tasks_.empty(); });
+    std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    task();
+    task = nullptr;
+    lock.lock();
+    ++done_;
+    finished_.notify_all();
+  }
+}
+
+}  // namespace warpgauge::cuda

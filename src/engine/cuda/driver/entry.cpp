@@ -1,0 +1,120 @@
+// Starting the driver, finding its functions, and naming its errors.
+
+#include <dlfcn.h>
+
+#include <string_view>
+
+#include "driver_status_names.hpp"
+#include "engine/cuda/core/module_image.hpp"
+#include "engine/cuda/driver/api.hpp"
+
+namespace warpgauge::cuda {
+namespace {
+
+struct Revision {
+  std::string_view name;
+  int since;
+  const char* suffix;
+};
+
+/// The functions whose `_v2` is not simply the one to use. The newest revision of each comes first.
+constexpr Revision revisions[] = {
+    {"cuCtxCreate", 12050, "_v4"},    {"cuCtxCreate", 11040, "_v3"},      {"cuCtxCreate", 0, "_v2"},
+    {"cuCtxGetDevice", 13000, "_v2"}, {"cuCtxGetDevice", 0, ""},          {"cuCtxSynchronize", 13000, "_v2"},
+    {"cuCtxSynchronize", 0, ""},      {"cuGetProcAddress", 12000, "_v2"}, {"cuGetProcAddress", 0, ""},
+};
+
+/// Looks in this very library, which may not be the one that the process knows as libcuda.so.1.
+void* own_function(const std::string& name) {
+  static void* const self = [] {
+    Dl_info info;
+    return dladdr(reinterpret_cast<void*>(&own_function), &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                                                                      : nullptr;
+  }();
+  return name.starts_with("cu") ? dlsym(self, name.c_str()) : nullptr;
+}
+
+void* find_function(const std::string& name, int version) {
+  for (const Revision& revision : revisions) {
+    if (revision.name == name && version >= revision.since) return own_function(name + revision.suffix);
+  }
+  void* revised = own_function(name + "_v2");
+  return revised != nullptr ? revised : own_function(name);
+}
+
+}  // namespace
+
+CUresult drive(ApiBody body, Needs needs) {
+  switch (const cudaError_t status = guarded(needs, body)) {
+    case cudaErrorInvalidConfiguration:
+    case cudaErrorInvalidPitchValue:
+    case cudaErrorInvalidChannelDescriptor:
+    case cudaErrorInvalidFilterSetting:
+    case cudaErrorInvalidNormSetting:
+      return CUDA_ERROR_INVALID_VALUE;
+    case cudaErrorInvalidDeviceFunction:
+      return CUDA_ERROR_INVALID_HANDLE;
+    default:
+      return static_cast<CUresult>(status);
+  }
+}
+
+/// The generated stubs call this.
+int missing_function(const char* name) { return refuse_function(name); }
+
+}  // namespace warpgauge::cuda
+
+using namespace warpgauge::cuda;
+
+CUresult cuInit(unsigned flags) {
+  return drive([&](Runtime&) { require(flags == 0); }, Needs::start);
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  give(version, driver_version);
+  return version != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  give(name, nullptr);
+  for (const auto& [status, known] : driver_status_names) {
+    if (status == error) give(name, known);
+  }
+  return name != nullptr && *name != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetErrorString(CUresult error, const char** text) {
+  const CUresult status = cuGetErrorName(error, text);
+  const char* description = describe(static_cast<cudaError_t>(error));
+  if (status == CUDA_SUCCESS && description != nullptr) *text = description;
+  return status;
+}
+
+CUresult cuGetProcAddress_v2(const char* name, void** function, int version, cuuint64_t /*flags*/,
+                             CUdriverProcAddressQueryResult* result) {
+  if (name == nullptr || function == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  *function = find_function(name, version);
+  give(result, *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
+  return CUDA_SUCCESS;
+}
+
+#undef cuGetProcAddress
+extern "C" CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags) {
+  const CUresult status = cuGetProcAddress_v2(name, function, version, flags, nullptr);
+  return status == CUDA_SUCCESS && *function == nullptr ? CUDA_ERROR_NOT_FOUND : status;
+}
+
+/// NVIDIA's own runtime asks for this undocumented interface first of all.
+CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
+  give(table, nullptr);
+  report({.kind = "unsupported",
+          .message = "the program, or a library that it uses, has NVIDIA's CUDA runtime linked in statically, so the "
+                     "CPU engine cannot take its place",
+          .hint = rebuild_hint});
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+/// Findings then call the allocation that starts at `pointer` by this name.
+extern "C" void warpgaugeNameAllocation(unsigned long long pointer, const char* name) {
+  drive([&](Runtime& runtime) { runtime.engine.memory().set_name(pointer, &required(name)); }, Needs::started);
+}

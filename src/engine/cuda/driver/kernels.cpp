@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include "engine/cuda/driver/api.hpp"
+
+using namespace warpgauge::cuda;
+
+namespace {
+
+CUresult launch(CUfunction function, const LaunchShape& shape, CUstream stream, void** arguments, void** extra) {
+  return drive([&](Runtime& runtime) {
+    runtime.streams.submit(stream, prepare_launch(runtime.kernel(function), shape, arguments, extra));
+  });
+}
+
+std::size_t value_of(const cudaFuncAttributes& attributes, CUfunction_attribute attribute) {
+  switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+      return attributes.maxThreadsPerBlock;
+    case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
+      return attributes.sharedSizeBytes;
+    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES:
+      return attributes.constSizeBytes;
+    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
+      return attributes.localSizeBytes;
+    case CU_FUNC_ATTRIBUTE_NUM_REGS:
+      return attributes.numRegs;
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+      return attributes.ptxVersion;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
+      return attributes.binaryVersion;
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+      return attributes.maxDynamicSharedSizeBytes;
+    case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+      return attributes.preferredShmemCarveout;
+    default:
+      require(static_cast<unsigned>(attribute) < CU_FUNC_ATTRIBUTE_MAX);
+      return 0;
+  }
+}
+
+}  // namespace
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** arguments,
+                        void** extra) {
+  return launch(function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes}, stream, arguments,
+                extra);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                   CUstream stream, void** arguments) {
+  return launch(function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, true}, stream,
+                arguments, nullptr);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
+  static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
+  return drive([&](Runtime& runtime) {
+    LaunchShape shape{{required(config).gridDimX, config->gridDimY, config->gridDimZ},
+                      {config->blockDimX, config->blockDimY, config->blockDimZ},
+                      config->sharedMemBytes};
+    apply_attributes(shape, reinterpret_cast<const cudaLaunchAttribute*>(config->attrs), config->numAttrs);
+    runtime.streams.submit(config->hStream, prepare_launch(runtime.kernel(function), shape, arguments, extra));
+  });
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  return drive([&](Runtime& runtime) {
+    required(value) = static_cast<int>(value_of(runtime.kernel(function).attributes(), attribute));
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  return drive([&](Runtime& runtime) {
+    runtime.kernel(function).set_attribute(static_cast<cudaFuncAttribute>(attribute), value);
+  });
+}
+
+CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache /*preference*/) {
+  return drive([&](Runtime& runtime) { runtime.kernel(function); });
+}
+
+CUresult cuFuncGetName(const char** name, CUfunction function) {
+  return drive([&](Runtime&) { required(name) = catalog().function(function).name.c_str(); });
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
+  return drive([&](Runtime& runtime) {
+    const auto parameter = runtime.kernel(function).parameter(index);
+    required(offset) = parameter.offset;
+    give(size, parameter.size);
+  });
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
+                                                     size_t shared_bytes) {
+  return drive(
+      [&](Runtime& runtime) { required(blocks) = runtime.kernel(function).resident_blocks(threads, shared_bytes); });
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, CUfunction function, int threads,
+                                                              size_t shared_bytes, unsigned /*flags*/) {
+  return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared_bytes);
+}
+
+CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction function,
+                                          CUoccupancyB2DSize shared_bytes_of, size_t shared_bytes, int most_threads) {
+  return drive([&](Runtime& runtime) {
+    const LoadedKernel loaded = runtime.kernel(function);
+    const int kernel_limit = static_cast<int>(loaded.kernel.max_threads);
+    required(grid) = required(block) = 0;
+    int most_resident = 0;
+    for (int threads = most_threads > 0 ? std::min(most_threads, kernel_limit) : kernel_limit; threads > 0;
+         threads = (threads - 1) / 32 * 32) {
+      const int blocks =
+          loaded.resident_blocks(threads, shared_bytes_of != nullptr ? shared_bytes_of(threads) : shared_bytes);
+      if (blocks * threads <= most_resident) continue;
+      most_resident = blocks * threads;
+      *grid = blocks * device_attribute(cudaDevAttrMultiProcessorCount, runtime.device());
+      *block = threads;
+    }
+  });
+}

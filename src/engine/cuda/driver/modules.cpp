@@ -1,0 +1,170 @@
+// Modules, libraries and the linker. A library differs from a module only in that it needs no context.
+
+#include "engine/cuda/core/module_image.hpp"
+#include "engine/cuda/driver/api.hpp"
+
+using namespace warpgauge::cuda;
+
+namespace {
+
+struct Link {
+  std::vector<std::string> texts;
+  std::string image;
+};
+
+Registry<Link, CUlinkState>& links() {
+  static auto& instance = *new Registry<Link, CUlinkState>;
+  return instance;
+}
+
+int device_or_first(const Runtime& runtime) { return Contexts::current_handle() != nullptr ? runtime.device() : 0; }
+
+warpgauge::engine::Module& module_of(Runtime& runtime, const void* library) {
+  return *catalog().libraries[library].on_device(runtime.engine, device_or_first(runtime));
+}
+
+template <class Handle>
+void load(Runtime& runtime, Handle* handle, std::vector<std::string> texts) {
+  const auto library = std::make_shared<Library>(std::move(texts));
+  library->on_device(runtime.engine, device_or_first(runtime));
+  required(handle) = reinterpret_cast<Handle>(catalog().libraries.add(library));
+}
+
+/// Nothing is compiled, so the logs that the options ask for are empty.
+void clear_logs(unsigned count, const CUjit_option* options, void** values) {
+  require(count == 0 || (options != nullptr && values != nullptr));
+  for (unsigned i = 0; i < count; ++i) {
+    if (options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER)
+      give(static_cast<char*>(values[i]), '\0');
+  }
+}
+
+template <class Handle>
+CUresult get_function(Handle* handle, const void* library, const char* name, Needs needs) {
+  return drive(
+      [&](Runtime& runtime) {
+        require(module_of(runtime, library).find_kernel(&required(name)) != nullptr, cudaErrorSymbolNotFound);
+        required(handle) = reinterpret_cast<Handle>(&catalog().add_function(library, name));
+      },
+      needs);
+}
+
+CUresult get_global(CUdeviceptr* address, size_t* size, const void* library, const char* name) {
+  return drive([&](Runtime& runtime) {
+    const auto* symbol = module_of(runtime, library).find_symbol(&required(name));
+    require(symbol != nullptr, cudaErrorSymbolNotFound);
+    give(address, symbol->address);
+    give(size, symbol->size);
+  });
+}
+
+CUresult unload(const void* library) {
+  return drive([&](Runtime&) { catalog().remove(library); }, Needs::started);
+}
+
+void add_to_link(CUlinkState link, const std::vector<std::string>& texts) {
+  links()[link].texts.insert(links()[link].texts.end(), texts.begin(), texts.end());
+}
+
+}  // namespace
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
+  return drive([&](Runtime& runtime) {
+    clear_logs(count, options, values);
+    load(runtime, module, ptx_of_image(image));
+  });
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
+}
+
+CUresult cuModuleLoadFatBinary(CUmodule* module, const void* image) { return cuModuleLoadData(module, image); }
+
+CUresult cuModuleLoad(CUmodule* module, const char* path) {
+  return drive([&](Runtime& runtime) { load(runtime, module, ptx_of_file(path)); });
+}
+
+CUresult cuModuleUnload(CUmodule module) { return unload(module); }
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return get_function(function, module, name, Needs::context);
+}
+
+CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule module, const char* name) {
+  return get_global(address, size, module, name);
+}
+
+CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
+  return drive([&](Runtime&) { required(mode) = CU_MODULE_LAZY_LOADING; }, Needs::started);
+}
+
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* options, void** values, unsigned count,
+                           CUlibraryOption*, void**, unsigned) {
+  return drive(
+      [&](Runtime& runtime) {
+        clear_logs(count, options, values);
+        load(runtime, library, ptx_of_image(image));
+      },
+      Needs::started);
+}
+
+CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* path, CUjit_option* options, void** values,
+                               unsigned count, CUlibraryOption*, void**, unsigned) {
+  return drive(
+      [&](Runtime& runtime) {
+        clear_logs(count, options, values);
+        load(runtime, library, ptx_of_file(path));
+      },
+      Needs::started);
+}
+
+CUresult cuLibraryUnload(CUlibrary library) { return unload(library); }
+
+CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
+  return get_function(kernel, library, name, Needs::started);
+}
+
+CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* size, CUlibrary library, const char* name) {
+  return get_global(address, size, library, name);
+}
+
+CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
+  return drive([&](Runtime& runtime) {
+    module_of(runtime, library);
+    required(module) = reinterpret_cast<CUmodule>(library);
+  });
+}
+
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
+  return drive([&](Runtime&) { required(function) = reinterpret_cast<CUfunction>(&catalog().function(kernel)); });
+}
+
+CUresult cuLinkCreate_v2(unsigned count, CUjit_option* options, void** values, CUlinkState* link) {
+  return drive([&](Runtime&) {
+    clear_logs(count, options, values);
+    required(link) = links().add(std::make_shared<Link>());
+  });
+}
+
+CUresult cuLinkAddData_v2(CUlinkState link, CUjitInputType, void* data, size_t size, const char*, unsigned,
+                          CUjit_option*, void**) {
+  return drive([&](Runtime&) { add_to_link(link, ptx_of_image(data, size)); });
+}
+
+CUresult cuLinkAddFile_v2(CUlinkState link, CUjitInputType, const char* path, unsigned, CUjit_option*, void**) {
+  return drive([&](Runtime&) { add_to_link(link, ptx_of_file(path)); });
+}
+
+CUresult cuLinkComplete(CUlinkState handle, void** image, size_t* size) {
+  return drive([&](Runtime&) {
+    Link& link = links()[handle];
+    link.image = bundle(link.texts);
+    required(image) = link.image.data();
+    give(size, link.image.size() + 1);
+  });
+}
+
+CUresult cuLinkDestroy(CUlinkState link) {
+  return drive([&](Runtime&) { links().remove(link); });
+}

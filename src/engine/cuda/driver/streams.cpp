@@ -1,0 +1,112 @@
+// Streams, events, and graphs made by capture.
+
+#include "engine/cuda/driver/api.hpp"
+
+using namespace warpgauge::cuda;
+
+namespace {
+
+CUresult begin_capture(CUstream stream, CUstreamCaptureMode mode, bool per_thread_default) {
+  return drive([&](Runtime& runtime) {
+    runtime.streams.begin_capture(stream, {static_cast<cudaStreamCaptureMode>(mode), per_thread_default});
+  });
+}
+
+}  // namespace
+
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
+  return drive([&](Runtime& runtime) {
+    required(stream) = runtime.streams.create(flags, priority, Contexts::current_handle());
+  });
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) { return cuStreamCreateWithPriority(stream, flags, 0); }
+
+CUresult cuStreamDestroy_v2(CUstream stream) {
+  return drive([&](Runtime& runtime) { runtime.streams.destroy(stream); }, Needs::started);
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return drive([&](Runtime& runtime) { runtime.wait(runtime.streams.ticket_of(stream)); });
+}
+
+CUresult cuStreamQuery(CUstream stream) {
+  return drive([&](Runtime& runtime) { runtime.query(runtime.streams.ticket_of(stream)); });
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  return drive(
+      [&](Runtime& runtime) { runtime.streams.wait_for_event(stream, event, flags == CU_EVENT_WAIT_EXTERNAL); });
+}
+
+CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* data, unsigned flags) {
+  return drive([&](Runtime& runtime) {
+    require(callback != nullptr && flags == 0);
+    runtime.add_callback(stream, [=](cudaError_t status) { callback(stream, static_cast<CUresult>(status), data); });
+  });
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return drive([&](Runtime& runtime) { runtime.streams.submit(stream, host_call(function, data)); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  return drive([&](Runtime& runtime) { required(event) = runtime.streams.create_event(flags); });
+}
+
+CUresult cuEventDestroy_v2(CUevent event) {
+  return drive([&](Runtime& runtime) { runtime.streams.events.remove(event); }, Needs::started);
+}
+
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
+  return drive([&](Runtime& runtime) { runtime.streams.record(event, stream, flags == CU_EVENT_RECORD_EXTERNAL); });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) { return cuEventRecordWithFlags(event, stream, 0); }
+
+CUresult cuEventSynchronize(CUevent event) {
+  return drive([&](Runtime& runtime) { runtime.wait(runtime.streams.ticket_of(event)); });
+}
+
+CUresult cuEventQuery(CUevent event) {
+  return drive([&](Runtime& runtime) { runtime.query(runtime.streams.ticket_of(event)); });
+}
+
+CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {
+  return drive([&](Runtime& runtime) { required(milliseconds) = runtime.streams.elapsed_milliseconds(start, end); });
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
+  return begin_capture(stream, mode, false);
+}
+
+extern "C" CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode) {
+  return begin_capture(stream, mode, true);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  give(graph, nullptr);
+  return drive([&](Runtime& runtime) { give(graph, runtime.streams.end_capture(stream)); });
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return drive([&](Runtime& runtime) {
+    required(status) = static_cast<CUstreamCaptureStatus>(runtime.streams.capture_status(stream));
+  });
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
+  return drive([&](Runtime& runtime) { required(executable) = runtime.graphs.instantiate(graph, flags); });
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  return drive([&](Runtime& runtime) { runtime.launch_graph(executable, stream); });
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  return drive([&](Runtime& runtime) { runtime.graphs.executables.remove(executable); }, Needs::started);
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  return drive([&](Runtime& runtime) { runtime.graphs.destroy(graph); }, Needs::started);
+}

@@ -1,0 +1,40 @@
+#pragma once
+
+// NVIDIA's container of device code: a header, then entries that each hold PTX or machine code for one architecture.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warpgauge::cuda {
+
+inline constexpr std::size_t fatbin_header_bytes = 16;
+
+struct FatbinEntry {
+  enum class Compression : std::uint8_t { none, lz4, zstd };
+
+  bool is_ptx = false;
+  std::uint32_t architecture = 0;  ///< 80 for sm_80 and compute_80.
+  bool architecture_specific = false;
+  Compression compression = Compression::none;
+  std::uint64_t unpacked_bytes = 0;
+  std::string_view payload;
+  std::size_t offset = 0;  ///< Of the entry in the fatbin.
+};
+
+bool starts_as_fatbin(std::string_view bytes);
+
+/// The size that a fatbin's header gives the whole, for callers that were handed only a pointer.
+std::uint64_t fatbin_size(std::string_view header);
+
+// These throw an input Error that names the byte at which the fatbin is damaged.
+
+std::vector<FatbinEntry> read_fatbin(std::string_view bytes);
+std::string unpack(const FatbinEntry& entry);
+
+/// The PTX that a device of this architecture would compile: the newest that is not too new.
+std::optional<FatbinEntry> choose_ptx(const std::vector<FatbinEntry>& entries, std::uint32_t architecture);
+
+}  // namespace warpgauge::cuda

@@ -1,0 +1,210 @@
+#include "engine/matrix/registers.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/run/block.hpp"
+
+namespace warpgauge::engine::matrix {
+namespace {
+
+using Operands = std::span<const Operand>;
+
+/// The undefined-value marks of up to 8 registers, in the order of Packed.
+using Marks = std::array<u32, 8 * warp_size>;
+
+void pack(const Warp& warp, Operands registers, Packed& packed) {
+  std::byte* next = packed.bytes.data();
+  for (const Operand& one : registers) {
+    if (one.width == Width::word) {
+      std::memcpy(next, &warp.words(one.slot), sizeof(Lanes<u32>));
+    } else {
+      std::memcpy(next, &warp.double_words(one.slot), sizeof(Lanes<u64>));
+    }
+    next += bytes_of(one.width);
+  }
+}
+
+void unpack(const Warp& warp, const Packed& packed, Operands registers) {
+  const std::byte* next = packed.bytes.data();
+  for (const Operand& one : registers) {
+    if (one.width == Width::word) {
+      std::memcpy(&warp.words(one.slot), next, sizeof(Lanes<u32>));
+    } else {
+      std::memcpy(&warp.double_words(one.slot), next, sizeof(Lanes<u64>));
+    }
+    next += bytes_of(one.width);
+  }
+}
+
+Marks marks_of(const Warp& warp, Operands registers) {
+  Marks marks{};
+  for (std::size_t i = 0; i < registers.size(); ++i) {
+    if (registers[i].reg != 0)
+      std::copy_n(warp.frame->undefined_register(registers[i].reg).begin(), warp_size, &marks[i * warp_size]);
+  }
+  return marks;
+}
+
+void set_marks(const Warp& warp, Operands registers, const Marks& marks) {
+  for (std::size_t i = 0; i < registers.size(); ++i) {
+    std::copy_n(&marks[i * warp_size], warp_size, warp.frame->undefined_register(registers[i].reg).begin());
+  }
+}
+
+/// Lanes that are missing have no say, and writing their registers would disturb them.
+void require_whole_warp(const Warp& warp, const Op& op) {
+  if (warp.active == all_lanes) return;
+  throw lane_fault(warp, op, first_lane(warp.active), LaunchStatus::illegal_instruction, "barrier-divergence",
+                   "runs a matrix instruction with " + std::to_string(lane_count(warp.active)) +
+                       " lanes of its warp, and it needs all 32",
+                   "make the block a multiple of 32 threads, and let whole warps take every branch around it");
+}
+
+template <std::size_t piece_bytes>
+void move_pieces(std::span<const u16> sources, const Packed& from, Packed& to) {
+  for (std::size_t start = 0; start < sources.size(); start += warp_size) {
+#pragma GCC unroll 8
+    for (std::size_t i = start; i < start + warp_size; ++i) {
+      std::memcpy(&to.bytes[i * piece_bytes], &from.bytes[sources[i] * piece_bytes], piece_bytes);
+    }
+  }
+}
+
+/// As elsewhere in the engine, a register is undefined only if all of it is.
+void permute_marks(const Warp& warp, const Permutation& permutation, Operands to, Operands from) {
+  const unsigned pieces = bytes_of(to.front().width) / warp_size / permutation.piece_bytes;
+  const Marks before = marks_of(warp, from);
+  Marks after;
+  after.fill(~u32{0});
+  for (std::size_t i = 0; i < permutation.sources.size(); ++i) {
+    after[i / pieces] = std::min(after[i / pieces], before[permutation.sources[i] / pieces]);
+  }
+  set_marks(warp, to, after);
+}
+
+void permute(Warp& warp, const Op& op) {
+  require_whole_warp(warp, op);
+  const auto& permutation = op.detail<Permutation>();
+  const Operands to = Operands(op.info->operands).first(op.mode), from = Operands(op.info->operands).subspan(op.mode);
+  Packed before, after;
+  pack(warp, from, before);
+  switch (permutation.piece_bytes) {
+    case 1:
+      move_pieces<1>(permutation.sources, before, after);
+      break;
+    case 2:
+      move_pieces<2>(permutation.sources, before, after);
+      break;
+    case 4:
+      move_pieces<4>(permutation.sources, before, after);
+      break;
+    default:
+      move_pieces<8>(permutation.sources, before, after);
+  }
+  unpack(warp, after, to);
+  if (warp.is_tracking()) permute_marks(warp, permutation, to, from);
+}
+
+/// Joins neighbouring pieces for as long as they move together.
+void widen(Permutation& permutation) {
+  while (permutation.piece_bytes < sizeof(u32)) {
+    std::vector<u16> wider;
+    for (std::size_t i = 0; i < permutation.sources.size(); i += 2) {
+      if (permutation.sources[i] % 2 != 0 || permutation.sources[i + 1] != permutation.sources[i] + 1) return;
+      wider.push_back(permutation.sources[i] / 2);
+    }
+    permutation = {permutation.piece_bytes * 2, std::move(wider)};
+  }
+}
+
+/// Calls `visit(row, column, index of the element's register in Marks)`.
+template <class Visit>
+void for_each_element(const Fragment& fragment, Visit visit) {
+  const std::size_t per_register = 8 * fragment.register_bytes() / bits_of(fragment.element);
+  for (std::size_t i = 0; i < fragment.positions.size(); ++i) {
+    visit(fragment.positions[i] / fragment.columns, fragment.positions[i] % fragment.columns, i / per_register);
+  }
+}
+
+/// An undefined element spoils only its own row or column of the result, so a tile may have padding.
+void multiply_marks(const Warp& warp, const Product& product, Operands d, Operands a, Operands b, Operands c) {
+  const Marks a_marks = marks_of(warp, a), b_marks = marks_of(warp, b), c_marks = marks_of(warp, c);
+  const Shape shape = product.shape;
+  Lanes<u32> rows{}, columns{};
+  Marks sums{}, results;
+  for_each_element(product.a,
+                   [&](unsigned row, unsigned, std::size_t at) { rows[row] = std::max(rows[row], a_marks[at]); });
+  for_each_element(product.b, [&](unsigned row, unsigned column, std::size_t at) {
+    u32& mark = columns[row / shape.k * shape.n + column];
+    mark = std::max(mark, b_marks[at]);
+  });
+  for_each_element(product.c,
+                   [&](unsigned row, unsigned column, std::size_t at) { sums[row * shape.n + column] = c_marks[at]; });
+  results.fill(~u32{0});
+  for_each_element(product.d, [&](unsigned row, unsigned column, std::size_t at) {
+    const u32 mark = std::max({rows[row], columns[row / shape.m * shape.n + column], sums[row * shape.n + column]});
+    results[at] = std::min(results[at], mark == 0 ? 0 : mark | computed_mark);
+  });
+  set_marks(warp, d, results);
+}
+
+void multiply(Warp& warp, const Op& op) {
+  require_whole_warp(warp, op);
+  const auto& product = op.detail<Product>();
+  const Operands all = op.info->operands;
+  const Operands d = all.first(product.d.registers), a = all.subspan(d.size(), product.a.registers);
+  const Operands b = all.subspan(d.size() + a.size(), product.b.registers), c = all.last(product.c.registers);
+  Packed left, right, addend, result;
+  pack(warp, a, left);
+  pack(warp, b, right);
+  pack(warp, c, addend);
+  product.compute(left, right, addend, result);
+  unpack(warp, result, d);
+  if (warp.is_tracking()) multiply_marks(warp, product, d, a, b, c);
+}
+
+}  // namespace
+
+Permutation Permutation::inverse(std::size_t pieces) const {
+  Permutation inverted{piece_bytes, std::vector<u16>(pieces)};
+  // Pieces that nothing fills are never stored. These values keep them from standing in the way of `widen`.
+  for (std::size_t i = 0; i < pieces; ++i) inverted.sources[i] = i % sizeof(u32);
+  for (std::size_t i = 0; i < sources.size(); ++i) inverted.sources[sources[i]] = i;
+  return inverted;
+}
+
+void emit_whole_warp(Decoder& decoder, bool orders_memory) {
+  decoder.take("sync");
+  decoder.take("aligned");
+  decoder.emit_warp_sync(orders_memory);
+}
+
+void emit_permutation(Decoder& decoder, const Registers& to, const Registers& from, ptx::Type type,
+                      Permutation permutation) {
+  widen(permutation);
+  for (const ptx::Operand& one : to) decoder.write(one, type);
+  for (const ptx::Operand& one : from) decoder.read(one, type);
+  decoder.op().mode = to.size();
+  decoder.info().flow = Flow::handled;
+  decoder.attach(std::move(permutation));
+  decoder.emit(step<permute>);
+}
+
+void emit_product(Decoder& decoder, const std::array<Registers, 4>& registers, Product product) {
+  const auto type = [](const Fragment& fragment) {
+    return fragment.element == Element::f32 ? ptx::Type::f32 : register_type(fragment.element);
+  };
+  for (const ptx::Operand& one : registers[0]) decoder.write(one, type(product.d));
+  for (const ptx::Operand& one : registers[1]) decoder.read(one, type(product.a));
+  for (const ptx::Operand& one : registers[2]) decoder.read(one, type(product.b));
+  for (const ptx::Operand& one : registers[3]) decoder.read(one, type(product.c));
+  const Shape shape = product.shape;
+  const unsigned flops = 2 * product.batches * shape.m * shape.n * shape.k / warp_size;
+  decoder.classify(InstructionClass::matrix, is_integer(product.d.element) ? 0 : flops);
+  decoder.info().flow = Flow::handled;
+  decoder.attach(std::move(product));
+  decoder.emit(step<multiply>);
+}
+
+}  // namespace warpgauge::engine::matrix

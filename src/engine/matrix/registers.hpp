@@ -1,0 +1,35 @@
+#pragma once
+
+// The ops that the matrix instructions are made of, which work on the registers of a whole warp at once.
+
+#include <span>
+
+#include "engine/matrix/product.hpp"
+#include "engine/program/decoder.hpp"
+
+namespace warpgauge::engine::matrix {
+
+using Registers = std::vector<ptx::Operand>;
+
+/// The type in which a fragment's registers are read and written.
+inline ptx::Type register_type(Element element) { return element == Element::f64 ? ptx::Type::b64 : ptx::Type::b32; }
+
+/// Where each piece of some registers comes from in others. Both are counted in the order of Packed.
+struct Permutation {
+  unsigned piece_bytes = 1;
+  std::vector<u16> sources;
+
+  /// The other way round, into registers of this many pieces.
+  [[nodiscard]] Permutation inverse(std::size_t pieces) const;
+};
+
+/// Takes `.sync.aligned`, and waits for the whole warp. Call it before declaring operands.
+void emit_whole_warp(Decoder& decoder, bool orders_memory);
+
+void emit_permutation(Decoder& decoder, const Registers& to, const Registers& from, ptx::Type type,
+                      Permutation permutation);
+
+/// `registers` holds those of D, A, B and C.
+void emit_product(Decoder& decoder, const std::array<Registers, 4>& registers, Product product);
+
+}  // namespace warpgauge::engine::matrix

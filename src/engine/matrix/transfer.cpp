@@ -1,0 +1,210 @@
+// wmma.load, wmma.store, ldmatrix, stmatrix and movmatrix. As on a GPU, each lane moves a chunk of one line between
+// memory and staging registers, and the warp then swaps the elements into their fragments.
+
+#include <cstring>
+
+#include "engine/matrix/instructions.hpp"
+#include "engine/matrix/modifiers.hpp"
+#include "engine/memory/access.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+using namespace matrix;
+
+/// A matrix in memory. Its chunks are numbered down the lines first.
+struct Tile {
+  unsigned lines = 0;
+  unsigned line_bytes = 0;
+  Element element = Element::f16;
+
+  [[nodiscard]] unsigned chunk_bytes() const { return std::min(16U, line_bytes); }
+  [[nodiscard]] unsigned chunks() const { return lines * line_bytes / chunk_bytes(); }
+  [[nodiscard]] unsigned register_bytes() const { return ptx::size_of(register_type(element)); }
+  [[nodiscard]] unsigned registers_per_chunk() const { return chunk_bytes() / register_bytes(); }
+  [[nodiscard]] unsigned requests() const { return (chunks() + warp_size - 1) / warp_size; }
+
+  /// Where a byte of a line lies in the staging registers.
+  [[nodiscard]] unsigned staged_at(unsigned line, unsigned byte) const {
+    const unsigned chunk = byte / chunk_bytes() * lines + line, within = byte % chunk_bytes();
+    const unsigned reg = chunk / warp_size * registers_per_chunk() + within / register_bytes();
+    return (reg * warp_size + chunk % warp_size) * register_bytes() + within % register_bytes();
+  }
+};
+
+/// One request of a tile. Its op has the staging registers, then the address, then the stride if there is one.
+struct Chunks {
+  LaneMask lanes = 0;
+  unsigned element_bits = 0;
+  bool strided = false;  ///< Otherwise each lane brings its own line's address.
+  Lanes<u32> lines{};
+  Lanes<u32> offsets{};
+};
+
+Lanes<Address> addresses_of(const Warp& warp, const Op& op) {
+  const auto& chunks = op.detail<Chunks>();
+  const MemoryAccess& access = op.info->access;
+  Lanes<Address> addresses = generic_addresses(warp, op.info->operands[access.elements], op.offset, access.space);
+  if (!chunks.strided) return addresses;
+  const Lanes<u32>& strides = warp.words(op.slot(access.elements + 1));
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    addresses[lane] += u64{chunks.lines[lane]} * strides[lane] * chunks.element_bits / 8 + chunks.offsets[lane];
+  }
+  return addresses;
+}
+
+template <class Word>
+void load_chunks(Warp& warp, const Op& op) {
+  const MemoryAccess& access = op.info->access;
+  Lanes<LaneBytes> values{};
+  load(warp, op, access, addresses_of(warp, op), op.detail<Chunks>().lanes & warp.active, values);
+  for (unsigned i = 0; i < access.elements; ++i) {
+    auto& words = warp.at<Lanes<Word>>(op.slots[i]);
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      std::memcpy(&words[lane], &values[lane][i * sizeof(Word)], sizeof(Word));
+  }
+}
+
+template <class Word>
+void store_chunks(Warp& warp, const Op& op) {
+  const MemoryAccess& access = op.info->access;
+  Lanes<LaneBytes> values;
+  for (unsigned i = 0; i < access.elements; ++i) {
+    const auto& words = warp.at<Lanes<Word>>(op.slots[i]);
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      std::memcpy(&values[lane][i * sizeof(Word)], &words[lane], sizeof(Word));
+  }
+  store(warp, op, access, addresses_of(warp, op), op.detail<Chunks>().lanes & warp.active, values);
+}
+
+struct Transfer {
+  bool loads = true;
+  Tile tile;
+  ptx::Space space = ptx::Space::generic;
+  ptx::Operand address;
+  std::optional<ptx::Operand> stride;  ///< In elements.
+  Registers fragment;
+  Permutation from_staging;
+};
+
+void emit_request(Decoder& decoder, const Transfer& transfer, unsigned request, std::span<const ptx::Operand> staging) {
+  const Tile& tile = transfer.tile;
+  Chunks chunks{static_cast<LaneMask>(low_mask(std::min(warp_size, tile.chunks()))), bits_of(tile.element),
+                transfer.stride.has_value()};
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    chunks.lines[lane] = (request * warp_size + lane) % tile.lines;
+    chunks.offsets[lane] = (request * warp_size + lane) / tile.lines * tile.chunk_bytes();
+  }
+  const ptx::Type type = register_type(tile.element);
+  for (const ptx::Operand& one : staging) transfer.loads ? decoder.write(one, type) : decoder.read(one, type);
+  decoder.address(transfer.address, transfer.space);
+  if (transfer.stride) decoder.read(*transfer.stride, ptx::Type::u32);
+  OpInfo& info = decoder.info();
+  info.flow = Flow::memory;
+  info.access =
+      decoder.memory_access(transfer.space, transfer.loads ? AccessKind::load : AccessKind::store, tile.chunk_bytes());
+  info.access.elements = staging.size();
+  decoder.attach(chunks);
+  if (type == ptx::Type::b64) return decoder.emit(transfer.loads ? step<load_chunks<u64>> : step<store_chunks<u64>>);
+  decoder.emit(transfer.loads ? step<load_chunks<u32>> : step<store_chunks<u32>>);
+}
+
+void emit_transfer(Decoder& decoder, const Transfer& transfer) {
+  const Tile& tile = transfer.tile;
+  const ptx::Type type = register_type(tile.element);
+  const unsigned per_chunk = tile.registers_per_chunk();
+  Registers staging;
+  while (staging.size() < std::size_t{tile.requests()} * per_chunk) staging.push_back(decoder.temporary(type));
+  if (!transfer.loads) {
+    const std::size_t pieces = staging.size() * warp_size * tile.register_bytes() / transfer.from_staging.piece_bytes;
+    emit_permutation(decoder, staging, transfer.fragment, type, transfer.from_staging.inverse(pieces));
+  }
+  for (unsigned request = 0; request < tile.requests(); ++request) {
+    emit_request(decoder, transfer, request, std::span(staging).subspan(std::size_t{request} * per_chunk, per_chunk));
+  }
+  if (transfer.loads) emit_permutation(decoder, transfer.fragment, staging, type, transfer.from_staging);
+  decoder.classify(InstructionClass::memory);
+}
+
+ptx::Space take_tile_space(Decoder& decoder) {
+  const ptx::Space space = decoder.take_space();
+  if (space != ptx::Space::generic && space != ptx::Space::global && space != ptx::Space::shared) Decoder::refuse();
+  return space;
+}
+
+/// For ldmatrix and its kin, whose matrices are 8 x 8 halves: `source(row, column)` of each element of one register.
+template <class Source>
+void add_small_matrix(Permutation& permutation, bool transposed, Source source) {
+  for (unsigned index = 0; index < 64; ++index) {
+    permutation.sources.push_back(transposed ? source(index % 8, index / 8) : source(index / 8, index % 8));
+  }
+}
+
+void take_small_matrix(Decoder& decoder) {
+  decoder.expect_operands(2);
+  decoder.require_one_of({"m8n8"});
+  decoder.require_one_of({"b16"});
+}
+
+}  // namespace
+
+void matrix::decode_tile_transfer(Decoder& decoder, bool loads) {
+  const auto role =
+      static_cast<Role>(loads ? decoder.require_one_of({"a", "b", "c"}) : 2 + decoder.require_one_of({"d"}));
+  const bool by_rows = take_row_major(decoder);
+  const std::vector<Element> elements = take_elements(decoder);
+  if (elements.size() != 1 || decoder.operand_count() > 3) Decoder::refuse();
+  const Fragment fragment = required_fragment(role, take_shape(decoder), elements[0]);
+  const unsigned bits = bits_of(fragment.element), line_length = by_rows ? fragment.columns : fragment.rows;
+  if (bits < 8 && by_rows != (role == Role::a)) Decoder::refuse();
+
+  const Tile tile{by_rows ? fragment.rows : fragment.columns, line_length * bits / 8, fragment.element};
+  const unsigned registers = wmma_registers(role, fragment), piece_bits = std::max(bits, 8U);
+  Permutation permutation{piece_bits / 8};
+  for (unsigned piece = 0; piece < registers * warp_size * fragment.register_bytes() / permutation.piece_bytes;
+       ++piece) {
+    const unsigned position = fragment.positions[piece * piece_bits / bits % fragment.positions.size()];
+    const unsigned row = position / fragment.columns, column = position % fragment.columns;
+    permutation.sources.push_back(tile.staged_at(by_rows ? row : column, (by_rows ? column : row) * bits / 8) /
+                                  permutation.piece_bytes);
+  }
+  const ptx::Operand dense{.kind = ptx::Operand::Kind::integer, .value = line_length};
+  const Transfer transfer{loads,
+                          tile,
+                          take_tile_space(decoder),
+                          decoder.operand(loads ? 1 : 0),
+                          decoder.operand_count() == 3 ? decoder.operand(2) : dense,
+                          decoder.parts(decoder.operand(loads ? 0 : 1), registers),
+                          std::move(permutation)};
+  // Which lane touches which element is unspecified, so the warp acts as one on both sides.
+  emit_whole_warp(decoder, true);
+  emit_transfer(decoder, transfer);
+  decoder.emit_warp_sync(true);
+}
+
+void decode_matrix_transfer(Decoder& decoder) {
+  const bool loads = decoder.opcode() == "ldmatrix", transposed = decoder.take("trans");
+  take_small_matrix(decoder);
+  const unsigned matrices = 1U << decoder.require_one_of({"x1", "x2", "x4"});
+  const Tile tile{8 * matrices, 16};
+  Permutation permutation{2};
+  for (unsigned top = 0; top < tile.lines; top += 8) {
+    add_small_matrix(permutation, transposed,
+                     [&](unsigned row, unsigned column) { return tile.staged_at(top + row, 2 * column) / 2; });
+  }
+  emit_whole_warp(decoder, false);
+  emit_transfer(decoder, {loads, tile, take_tile_space(decoder), decoder.operand(loads ? 1 : 0), std::nullopt,
+                          decoder.parts(decoder.operand(loads ? 0 : 1), matrices), std::move(permutation)});
+}
+
+void decode_movmatrix(Decoder& decoder) {
+  take_small_matrix(decoder);
+  decoder.require_one_of({"trans"});
+  Permutation permutation{2};
+  add_small_matrix(permutation, true, [](unsigned row, unsigned column) { return row * 8 + column; });
+  emit_whole_warp(decoder, false);
+  emit_permutation(decoder, {decoder.operand(0)}, {decoder.operand(1)}, ptx::Type::b32, std::move(permutation));
+  decoder.classify(InstructionClass::matrix);
+}
+
+}  // namespace warpgauge::engine

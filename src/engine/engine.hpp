@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -45,6 +46,7 @@ class Engine {
   Options options_;
   DeviceMemory memory_;
   std::unique_ptr<Launcher> launcher_;
+  std::map<std::string, HostFunction, std::less<>> host_functions_;
   bool line_counters_ = true;
 };
 

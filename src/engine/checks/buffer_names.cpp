@@ -1,0 +1,95 @@
+#include "engine/checks/buffer_names.hpp"
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+#include "engine/run/grid.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+// "_ZZ6reducePfE4tile" is "reduce(float*)::tile", which the user calls "tile".
+std::string plain_name(const std::string& mangled) {
+  if (!mangled.starts_with("_Z")) return mangled;
+  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr),
+                                                    std::free);
+  if (!text) return mangled;
+  const std::string_view whole = text.get();
+  const std::size_t scope = whole.rfind("::");
+  return std::string(scope == std::string_view::npos ? whole : whole.substr(scope + 2));
+}
+
+std::string name_by_argument(const Grid& grid, const AllocationInfo& allocation) {
+  for (std::size_t i = 0; i < grid.kernel.parameters.size(); ++i) {
+    const KernelParameter& parameter = grid.kernel.parameters[i];
+    Address pointer = 0;
+    if (parameter.size != sizeof pointer) continue;
+    std::memcpy(&pointer, &grid.parameter_bytes[parameter.offset], sizeof pointer);
+    if (pointer - allocation.base <= allocation.size) return fmt::format("argument {}", i + 1);
+  }
+  return {};
+}
+
+s64 divide_down(s64 value, s64 divisor) { return value / divisor - (value % divisor < 0 ? 1 : 0); }
+
+}  // namespace
+
+std::string Buffer::element(Address address, u32 access_size) const {
+  const u32 unit = element_size != 0 ? element_size : access_size;
+  return fmt::format("element {} of {}", divide_down(static_cast<s64>(address - base), unit), description);
+}
+
+std::string Buffer::extent(u32 access_size) const {
+  const u32 unit = element_size != 0 ? element_size : access_size;
+  if (size % unit != 0) return fmt::format("{} bytes", size);
+  const char* plural = size == unit ? "" : "s";
+  if (element_size != 0) return fmt::format("{} element{}", size / unit, plural);
+  return fmt::format("{} element{} of {} bytes", size / unit, plural, unit);
+}
+
+Buffer buffer_of(const Grid& grid, const AllocationInfo& allocation) {
+  Buffer buffer{.name = plain_name(allocation.name),
+                .base = allocation.base,
+                .size = allocation.size,
+                .element_size = allocation.element_size};
+  buffer.description = buffer.name;
+  if (!buffer.name.empty()) return buffer;
+  if (allocation.kind == MemoryKind::heap) {
+    buffer.name = "malloc";
+    buffer.description = "a buffer from malloc";
+  } else if (buffer.name = name_by_argument(grid, allocation); !buffer.name.empty()) {
+    buffer.description = "the buffer in " + buffer.name;
+  } else {
+    buffer.description = buffer.name = fmt::format("allocation {}", allocation.serial);
+  }
+  return buffer;
+}
+
+Buffer buffer_near(const Grid& grid, Address address) {
+  if (window_of(address) == Window::parameters) {
+    return {"parameters", "the kernel's parameters", grid.parameters.base, grid.parameters.size};
+  }
+  if (window_of(address) != Window::shared) {
+    const Allocation* allocation = grid.memory.find_near(address);
+    return allocation == nullptr ? Buffer{} : buffer_of(grid, allocation->info);
+  }
+  const u32 index = shared_variable_at(static_cast<u32>(address));
+  if (index >= grid.program.shared_variables.size()) return {};
+  const SharedVariable& variable = grid.program.shared_variables[index];
+  const std::string name = plain_name(variable.name);
+  return {name, (variable.is_dynamic ? "dynamic shared array " : "shared variable ") + name,
+          window_base(Window::shared) + shared_address(index),
+          variable.is_dynamic ? grid.config.dynamic_shared_bytes : variable.size};
+}
+
+u64 buffer_key(const Grid& grid, Address address) {
+  if (window_of(address) != Window::global) return address >> shared_stride_bits;
+  const Allocation* allocation = grid.memory.find(address);
+  return allocation == nullptr || allocation->info.kind == MemoryKind::heap ? 0 : allocation->info.serial;
+}
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "engine/device_memory.hpp"
+#include "engine/lanes.hpp"
+
+namespace warpgauge::engine {
+
+struct Grid;
+
+/// An allocation or a shared variable, in the user's terms.
+struct Buffer {
+  std::string name;         ///< "tile". Empty if the address is near none.
+  std::string description;  ///< "shared array tile"
+  Address base = 0;
+  u64 size = 0;
+  u32 element_size = 0;  ///< 0 if unknown.
+
+  /// "element 3 of shared array tile", counted in the access's size unless the buffer has its own.
+  [[nodiscard]] std::string element(Address address, u32 access_size) const;
+  /// "256 elements"
+  [[nodiscard]] std::string extent(u32 access_size) const;
+};
+
+Buffer buffer_of(const Grid& grid, const AllocationInfo& allocation);
+/// The live buffer that this generic address is in, or has most likely strayed from.
+Buffer buffer_near(const Grid& grid, Address address);
+/// Tells apart the buffers that buffer_near gives, more cheaply.
+u64 buffer_key(const Grid& grid, Address address);
+
+}  // namespace warpgauge::engine

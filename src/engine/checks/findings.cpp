@@ -1,0 +1,66 @@
+#include "engine/checks/findings.hpp"
+
+#include <fmt/core.h>
+
+#include "engine/run/block.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+std::string text_of(const Dim3& index) { return fmt::format("({},{},{})", index.x, index.y, index.z); }
+
+}  // namespace
+
+bool FindingSet::repeats(const Key& key, u64 count) {
+  const auto known = indexes_.find(key);
+  if (known == indexes_.end()) return false;
+  entries_[known->second].second.count += count;
+  return true;
+}
+
+void FindingSet::add(const Key& key, Finding finding) {
+  indexes_.emplace(key, entries_.size());
+  entries_.emplace_back(key, std::move(finding));
+}
+
+void FindingSet::absorb(FindingSet& later) {
+  for (auto& [key, finding] : later.entries_) {
+    if (!repeats(key, finding.count)) add(key, std::move(finding));
+  }
+  later.entries_.clear();
+  later.indexes_.clear();
+}
+
+Finding finding_at(const Grid& grid, u64 block, ThreadAt at, std::string_view kind, std::string message,
+                   std::string hint) {
+  return {.kind = std::string(kind),
+          .message = std::move(message),
+          .place = grid.program.place_of(*at.op),
+          .hint = std::move(hint),
+          .kernel = grid.kernel.name,
+          .block = grid.block_index(block),
+          .thread = grid.thread_index_of(at.thread)};
+}
+
+std::string describe_thread(const Grid& grid, u32 thread) { return "thread " + text_of(grid.thread_index_of(thread)); }
+
+std::string describe_thread(const Grid& grid, u64 block, u32 thread) {
+  return describe_thread(grid, thread) + " of block " + text_of(grid.block_index(block));
+}
+
+Fault lane_fault(const Warp& warp, const Op& op, unsigned lane, LaunchStatus status, std::string_view kind,
+                 std::string_view message, std::string hint) {
+  const u64 block = warp.block.number;
+  std::string whole = fmt::format("{} {}", describe_thread(warp.grid(), block, warp.thread(lane)), message);
+  return {status, finding_at(warp.grid(), block, {&warp.blame(op), warp.thread(lane)}, kind, std::move(whole),
+                             std::move(hint))};
+}
+
+Fault unsupported_fault(const Warp& warp, const Op& op, std::string_view what) {
+  const ThreadAt at{&warp.blame(op), warp.thread(first_lane(warp.active))};
+  return {LaunchStatus::unsupported,
+          finding_at(warp.grid(), warp.block.number, at, "unsupported",
+                     fmt::format("{} is not supported by the CPU engine", what), "run this kernel on a GPU target")};
+}
+
+}  // namespace warpgauge::engine

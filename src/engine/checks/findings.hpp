@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/launch.hpp"
+#include "engine/program/op.hpp"
+
+namespace warpgauge::engine {
+
+struct Grid;
+
+/// Findings in the order first met, with repeats folded.
+class FindingSet {
+ public:
+  struct Key {
+    std::string_view kind;
+    u32 place = 0;  ///< Into Program::places.
+    u32 other_place = 0;
+    u64 buffer = 0;  ///< Any number that tells buffers apart.
+
+    friend auto operator<=>(const Key&, const Key&) = default;
+  };
+
+  /// Counts a repeat. False if there is no such finding yet: the caller then builds one and adds it.
+  bool repeats(const Key& key, u64 count = 1);
+  void add(const Key& key, Finding finding);
+  /// Moves another set's findings in after these.
+  void absorb(FindingSet& later);
+
+  [[nodiscard]] const std::vector<std::pair<Key, Finding>>& entries() const { return entries_; }
+
+ private:
+  std::vector<std::pair<Key, Finding>> entries_;
+  std::map<Key, std::size_t> indexes_;
+};
+
+/// Thrown to end a launch.
+struct Fault {
+  LaunchStatus status;
+  Finding finding;
+};
+
+/// A thread of a known block, at an op.
+struct ThreadAt {
+  const Op* op = nullptr;
+  u32 thread = 0;
+};
+
+/// A finding with its place, kernel, block and thread filled in.
+Finding finding_at(const Grid& grid, u64 block, ThreadAt at, std::string_view kind, std::string message,
+                   std::string hint);
+
+/// "thread (3,0,0)"
+std::string describe_thread(const Grid& grid, u32 thread);
+/// "thread (3,0,0) of block (1,0,0)"
+std::string describe_thread(const Grid& grid, u64 block, u32 thread);
+
+/// The fault of one of a warp's lanes. The message goes on from "thread (3,0,0) of block (1,0,0) ".
+Fault lane_fault(const Warp& warp, const Op& op, unsigned lane, LaunchStatus status, std::string_view kind,
+                 std::string_view message, std::string hint);
+
+/// For a handler that meets something the engine lacks: "`what` is not supported by the CPU engine".
+Fault unsupported_fault(const Warp& warp, const Op& op, std::string_view what);
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,37 @@
+#include "engine/engine.hpp"
+
+#include "engine/program/module_image.hpp"
+#include "engine/run/launcher.hpp"
+#include "ptx/parser.hpp"
+
+namespace warpgauge::engine {
+
+Engine::Engine(const Options& options)
+    : options_(options),
+      memory_(options.memory_limit_bytes, options.checks.init),
+      launcher_(std::make_unique<Launcher>(options_, memory_.table())) {}
+
+Engine::~Engine() = default;
+
+std::unique_ptr<Module> Engine::load(std::string_view ptx_text, const std::string& file_name, int device) {
+  return load(ptx::parse(ptx_text, file_name), device);
+}
+
+std::unique_ptr<Module> Engine::load(ptx::Module source, int device) {
+  if (source.address_bits != 64) throw input_error("the PTX does not use 64-bit addresses", "build it with -m64");
+  auto image = std::make_unique<ModuleImage>(std::move(source), memory_, options_, host_functions_);
+  image->load_variables(device);
+  return std::make_unique<Module>(std::move(image));
+}
+
+void Engine::define_function(const std::string& name, HostFunction function) {
+  host_functions_[name] = std::move(function);
+}
+
+LaunchResult Engine::launch(const Kernel& kernel, const LaunchConfig& config) {
+  return launcher_->launch(kernel, config, line_counters_);
+}
+
+void Engine::set_heap_limit(std::uint64_t bytes) { memory_.table().set_heap_limit(bytes); }
+
+}  // namespace warpgauge::engine

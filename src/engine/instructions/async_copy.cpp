@@ -1,0 +1,173 @@
+// cp.async reads at once, and writes only when it is waited for: code that leaves the wait out sees stale data.
+
+#include <algorithm>
+
+#include "engine/instructions/mbarrier.hpp"
+#include "engine/instructions/memory_order.hpp"
+#include "engine/memory/access.hpp"
+#include "engine/run/block.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+using ptx::Space;
+using ptx::Type;
+
+// Operand 0 is the destination, 1 the source, and 2 the count of bytes to read or whether to read none. Operand 3
+// takes the mark of undefined data.
+struct AsyncCopy {
+  s64 destination_offset = 0;
+  s64 source_offset = 0;
+  MemoryAccess read;
+  MemoryAccess write;
+};
+
+// A lane that reads less than the whole may be at the very end of its buffer.
+void read_source(Warp& warp, const Op& op, Lanes<LaneBytes>& values) {
+  const auto& copy = op.detail<AsyncCopy>();
+  const Operand& limit = op.info->operands[2];
+  const Lanes<Address> sources = generic_addresses(warp, op.info->operands[1], copy.source_offset, Space::global);
+  LaneMask whole = 0;
+  LaneMask reading = 0;
+  for (const unsigned lane : EachLane(warp.active)) {
+    const u64 value = warp.get(limit, lane);
+    const u64 bytes = limit.width != Width::predicate ? value : value != 0 ? 0 : copy.read.size;
+    if (bytes != 0) reading |= lane_bit(lane);
+    if (bytes >= copy.read.size) {
+      whole |= lane_bit(lane);
+      continue;
+    }
+    for (u64 i = 0; i < bytes; ++i)
+      values[lane][i] = static_cast<std::byte>(load_one(warp, op, lane, sources[lane] + i, 1));
+  }
+  count_request(warp, copy.read, sources, reading);
+  MemoryAccess uncounted = copy.read;
+  uncounted.site = MemoryAccess::uncounted;
+  load(warp, op, uncounted, sources, whole, values);
+}
+
+void start_copy(Warp& warp, const Op& op) {
+  const auto& copy = op.detail<AsyncCopy>();
+  Lanes<LaneBytes> values{};
+  read_source(warp, op, values);
+  const Lanes<Address> destinations =
+      generic_addresses(warp, op.info->operands[0], copy.destination_offset, Space::shared);
+  count_request(warp, copy.write, destinations, warp.active);
+  // The write may come at any time from now on, so it races with what is not ordered before this too.
+  Lanes<s32> offsets;
+  for (LaneMask lanes = warp.active; lanes != 0;) {
+    const Request request = next_request(warp, op, copy.write, destinations, lanes, offsets);
+    const ValueDigests digests = digests_of(values, request.lanes, copy.write.size);
+    warp.block.races.access(warp, op, copy.write, request, &digests);
+  }
+  warp.pending_copies.resize(warp_size);
+  for (const unsigned lane : EachLane(warp.active)) {
+    PendingCopy& pending =
+        warp.pending_copies[lane].emplace_back(PendingCopy{&op, destinations[lane], warp.copy_groups[lane]});
+    if (warp.is_tracking()) pending.undefined = warp.frame->undefined_register(op.info->operands[3].reg)[lane];
+    std::copy_n(values[lane].begin(), pending.bytes.size(), pending.bytes.begin());
+  }
+}
+
+void commit_group(Warp& warp, const Op&) {
+  for (const unsigned lane : EachLane(warp.active)) ++warp.copy_groups[lane];
+}
+
+// Writes the copy at `next[lane]` of each of these lanes. They were all started by one op.
+void write_copies(Warp& warp, const Lanes<u32>& next, LaneMask lanes) {
+  const Op& op = *warp.pending_copies[first_lane(lanes)][next[first_lane(lanes)]].op;
+  MemoryAccess access = op.detail<AsyncCopy>().write;
+  access.unobserved = true;
+  Lanes<Address> destinations;
+  Lanes<LaneBytes> values;
+  for (const unsigned lane : EachLane(lanes)) {
+    const PendingCopy& pending = warp.pending_copies[lane][next[lane]];
+    destinations[lane] = pending.destination;
+    std::copy(pending.bytes.begin(), pending.bytes.end(), values[lane].begin());
+  }
+  Lanes<s32> offsets;
+  while (lanes != 0) {
+    const Request request = next_request(warp, op, access, destinations, lanes, offsets);
+    const ValueDigests digests = digests_of(values, request.lanes, access.size);
+    observe_store(warp, op, access, request, nullptr);
+    warp.block.races.access(warp, op, access, request, &digests);
+    for (const unsigned lane : EachLane(request.lanes)) {
+      copy_bytes(request.host() + offsets[lane], values[lane].data(), access.size);
+      const u32 mark = warp.pending_copies[lane][next[lane]].undefined;
+      if (mark != 0) store_undefined_shared(warp, request, request.address(lane), access.size, mark);
+    }
+  }
+}
+
+// Completes all but the newest `offset` committed groups. With an offset of -1, uncommitted copies too.
+void wait_for_groups(Warp& warp, const Op& op) {
+  if (warp.pending_copies.empty()) return;
+  Lanes<u32> next{};
+  for (;;) {
+    const Op* starter = nullptr;
+    LaneMask lanes = 0;
+    for (const unsigned lane : EachLane(warp.active)) {
+      if (next[lane] == warp.pending_copies[lane].size()) continue;
+      const PendingCopy& pending = warp.pending_copies[lane][next[lane]];
+      if (static_cast<s64>(warp.copy_groups[lane] - pending.group) <= op.offset ||
+          (starter != nullptr && starter != pending.op))
+        continue;
+      starter = pending.op;
+      lanes |= lane_bit(lane);
+    }
+    if (lanes == 0) break;
+    write_copies(warp, next, lanes);
+    for (const unsigned lane : EachLane(lanes)) ++next[lane];
+  }
+  for (const unsigned lane : EachLane(warp.active)) {
+    auto& copies = warp.pending_copies[lane];
+    copies.erase(copies.begin(), copies.begin() + next[lane]);
+  }
+}
+
+void emit_wait(Decoder& decoder, s64 groups_left) {
+  decoder.op().offset = groups_left;
+  decoder.emit(step<wait_for_groups>);
+}
+
+s64 immediate(const ptx::Operand& operand) {
+  if (operand.kind != ptx::Operand::Kind::integer || operand.value < 0) Decoder::refuse("a count is not a constant");
+  return operand.value;
+}
+
+void decode_start(Decoder& decoder) {
+  if (decoder.take_space() != Space::shared || decoder.take_space() != Space::global) Decoder::refuse();
+  const bool has_limit = decoder.operand_count() == (take_cache_hints(decoder) ? 5 : 4);
+  const s64 size = immediate(decoder.operand(2));
+  if (size != 4 && size != 8 && size != 16) Decoder::refuse();
+  AsyncCopy copy{decoder.address(decoder.operand(0), Space::shared), decoder.address(decoder.operand(1), Space::global),
+                 decoder.memory_access(Space::global, AccessKind::load, size),
+                 decoder.memory_access(Space::shared, AccessKind::store, size)};
+  if (has_limit) {
+    decoder.read(decoder.operand(3), decoder.is_predicate(decoder.operand(3)) ? Type::pred : Type::u32);
+  } else {
+    decoder.read_literal(size, Type::u32);
+  }
+  decoder.write(decoder.temporary(Type::b32), Type::b32);
+  decoder.info().flow = Flow::memory;
+  decoder.attach(copy);
+  decoder.emit(step<start_copy>);
+}
+
+}  // namespace
+
+void decode_async_copy(Decoder& decoder) {
+  if (!decoder.take("async") || decoder.instruction().has("bulk")) Decoder::refuse();
+  decoder.classify(InstructionClass::memory);
+  if (decoder.take("commit_group")) return decoder.emit(step<commit_group>);
+  if (decoder.take("wait_group")) return emit_wait(decoder, immediate(decoder.operand(0)));
+  if (decoder.take("wait_all")) return emit_wait(decoder, -1);
+  if (!decoder.take("mbarrier")) return decode_start(decoder);
+  decoder.require_one_of({"arrive"});
+  decoder.take_type({Type::b64});
+  emit_wait(decoder, -1);
+  // Without .noinc the barrier first expects one arrival more, so the two cancel.
+  emit_mbarrier_arrival(decoder, decoder.operand(0), decoder.take("noinc"));
+}
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,270 @@
+#include "engine/instructions/atomic.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/instructions/memory_order.hpp"
+#include "engine/instructions/scalar.hpp"
+#include "engine/memory/access.hpp"
+#include "engine/numeric/nan.hpp"
+#include "engine/program/function_builder.hpp"
+#include "engine/run/block.hpp"
+#include "engine/run/worker.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+using ptx::Space;
+using ptx::Type;
+using Apply = void (*)(const AtomicBatch&, Lanes<u64>&);
+
+template <class T>
+T add(T old, T value, T) {
+  return old + value;
+}
+template <class T>
+T bit_and(T old, T value, T) {
+  return old & value;
+}
+template <class T>
+T bit_or(T old, T value, T) {
+  return old | value;
+}
+template <class T>
+T bit_xor(T old, T value, T) {
+  return old ^ value;
+}
+template <class T>
+T minimum(T old, T value, T) {
+  return std::min(old, value);
+}
+template <class T>
+T maximum(T old, T value, T) {
+  return std::max(old, value);
+}
+template <class T>
+T exchange(T, T value, T) {
+  return value;
+}
+template <class T>
+T compare_and_swap(T old, T value, T expected) {
+  return old == expected ? value : old;
+}
+u32 increment(u32 old, u32 limit, u32) { return old >= limit ? 0 : old + 1; }
+u32 decrement(u32 old, u32 limit, u32) { return old == 0 || old > limit ? limit : old - 1; }
+
+template <bool flush>
+u32 add_f32(u32 old, u32 value, u32) {
+  constexpr FloatFormat format = formats::f32;
+  const auto flushed = [&](u32 bits) { return flush ? static_cast<u32>(format.flushed(bits)) : bits; };
+  const float sum = std::bit_cast<float>(flushed(old)) + std::bit_cast<float>(flushed(value));
+  return sum != sum ? static_cast<u32>(format.nan()) : flushed(std::bit_cast<u32>(sum));
+}
+
+u64 add_f64(u64 old, u64 value, u64) {
+  const double sum = std::bit_cast<double>(old) + std::bit_cast<double>(value);
+  return with_gpu_nan(formats::f64, std::bit_cast<u64>(sum), value, old);
+}
+
+template <class T, bool is_bfloat>
+T add_halves(T old, T value, T) {
+  u64 sum = 0;
+  for (unsigned shift = 0; shift < 8 * sizeof(T); shift += 16) {
+    sum |= soft::add(is_bfloat ? formats::bf16 : formats::f16, old >> shift & 0xffff, value >> shift & 0xffff,
+                     Rounding::nearest_even)
+           << shift;
+  }
+  return static_cast<T>(sum);
+}
+
+// Only one worker at a time applies atomics to global memory, so the host's own are needed only against the program.
+template <class T, T (*update)(T, T, T)>
+void apply(const AtomicBatch& batch, Lanes<u64>& results) {
+  for (const unsigned lane : EachLane(batch.lanes)) {
+    T* target = reinterpret_cast<T*>(batch.origin + batch.offsets[lane]);
+    const auto value = static_cast<T>(batch.values[lane]);
+    const auto expected = static_cast<T>(results[lane]);
+    T old;
+    std::memcpy(&old, target, sizeof old);
+    if (batch.host_visible) [[unlikely]] {
+      while (!__atomic_compare_exchange_n(target, &old, update(old, value, expected), true, __ATOMIC_SEQ_CST,
+                                          __ATOMIC_RELAXED)) {
+      }
+    } else {
+      const T updated = update(old, value, expected);
+      std::memcpy(target, &updated, sizeof updated);
+    }
+    results[lane] = static_cast<std::make_unsigned_t<T>>(old);
+  }
+}
+
+// Operand 0 is the address and 1 the value. What a compare-and-swap expects follows, and the result is last.
+struct Atomic {
+  Apply in_global = nullptr;
+  Apply in_shared = nullptr;
+  bool compares = false;
+  bool overwrites = false;
+};
+
+void read_lanes(const Warp& warp, const Operand& operand, Lanes<u64>& values) {
+  if (operand.width == Width::double_word) {
+    values = warp.double_words(operand.slot);
+  } else {
+    std::copy_n(warp.words(operand.slot).begin(), warp_size, values.begin());
+  }
+}
+
+void fill(AtomicBatch& batch, const Warp& warp, const Op& op, const Request& request) {
+  const auto& atomic = op.detail<Atomic>();
+  batch.apply = request.region->is_shared() ? atomic.in_shared : atomic.in_global;
+  batch.lanes = request.lanes;
+  batch.host_visible = request.region->host_visible;
+  batch.origin = request.host();
+  batch.offsets = *request.offsets;
+  read_lanes(warp, op.info->operands[1], batch.values);
+}
+
+void give_results(Warp& warp, const Op& op, const Request& request, const Lanes<u64>& results) {
+  const u32 size = op.info->access.size;
+  u64 fingerprint = request.lanes;
+  bool changed = false;
+  for (const unsigned lane : EachLane(request.lanes)) {
+    warp.set(op.info->operands.back(), lane, results[lane]);
+    fingerprint = mix(mix(fingerprint, request.address(lane)), results[lane]);
+    changed = changed || std::memcmp(request.host() + (*request.offsets)[lane], &results[lane], size) != 0;
+  }
+  warp.note_poll(fingerprint, !request.region->is_shared());
+  warp.worker->polled_host_memory |= request.region->host_visible;
+  warp.worker->memory_changes += changed ? 1 : 0;
+}
+
+void run_atomic(Warp& warp, const Op& op) {
+  const MemoryAccess& access = op.info->access;
+  const Lanes<Address> addresses = generic_addresses(warp, op.info->operands[0], op.offset, access.space);
+  count_request(warp, access, addresses, warp.active);
+  Lanes<s32> offsets;
+  for (LaneMask lanes = warp.active; lanes != 0;) {
+    perform_atomic(warp, op, next_request(warp, op, access, addresses, lanes, offsets));
+  }
+}
+
+template <class Unsigned>
+Apply choose_for_integers(std::string_view operation, bool is_signed) {
+  using Signed = std::make_signed_t<Unsigned>;
+  if (operation == "add") return apply<Unsigned, add>;
+  if (operation == "and") return apply<Unsigned, bit_and>;
+  if (operation == "or") return apply<Unsigned, bit_or>;
+  if (operation == "xor") return apply<Unsigned, bit_xor>;
+  if (operation == "exch") return apply<Unsigned, exchange>;
+  if (operation == "cas") return apply<Unsigned, compare_and_swap>;
+  if (operation == "min") return is_signed ? apply<Signed, minimum> : apply<Unsigned, minimum>;
+  if (operation == "max") return is_signed ? apply<Signed, maximum> : apply<Unsigned, maximum>;
+  return nullptr;
+}
+
+Apply choose(std::string_view operation, Type type, bool in_global) {
+  if (ptx::is_float(type) && operation != "add") return nullptr;
+  switch (type) {
+    case Type::f16:
+      return apply<u16, add_halves<u16, false>>;
+    case Type::bf16:
+      return apply<u16, add_halves<u16, true>>;
+    case Type::f16x2:
+      return apply<u32, add_halves<u32, false>>;
+    case Type::bf16x2:
+      return apply<u32, add_halves<u32, true>>;
+    case Type::f32:
+      return in_global ? apply<u32, add_f32<true>> : apply<u32, add_f32<false>>;
+    case Type::f64:
+      return apply<u64, add_f64>;
+    case Type::b16:
+      return operation == "cas" ? apply<u16, compare_and_swap> : nullptr;
+    case Type::b32:
+    case Type::u32:
+    case Type::s32:
+      if (operation == "inc") return apply<u32, increment>;
+      return operation == "dec" ? apply<u32, decrement> : choose_for_integers<u32>(operation, type == Type::s32);
+    case Type::b64:
+    case Type::u64:
+    case Type::s64:
+      return choose_for_integers<u64>(operation, type == Type::s64);
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace
+
+void perform_atomic(Warp& warp, const Op& op, const Request& request) {
+  const MemoryAccess& access = op.info->access;
+  const auto& atomic = op.detail<Atomic>();
+  Worker& worker = *warp.worker;
+  const bool is_global = !request.region->is_shared();
+  const bool needs_turn = access.acquires || atomic.compares || request.region->host_visible;
+  if (is_global && needs_turn) worker.take_turn();
+  warp.note_store(warp.blame(op));
+  if (warp.is_tracking())
+    report_undefined_operand(warp, op, op.info->operands[1], request.lanes, "is used in an atomic");
+  observe_atomic(warp, op, access, request, atomic.overwrites);
+  if (!access.acquires) ++worker.memory_changes;
+  if (is_global && !worker.has_turn()) {
+    fill(worker.defer_atomic(*request.region, request.origin + request.low, request.origin + request.high), warp, op,
+         request);
+    warp.observes_every_access = true;
+    return worker.limit_backlog();
+  }
+  AtomicBatch batch;
+  fill(batch, warp, op, request);
+  Lanes<u64> results{};
+  if (atomic.compares) read_lanes(warp, op.info->operands[2], results);
+  batch.apply(batch, results);
+  if (access.acquires) give_results(warp, op, request, results);
+}
+
+const Op* atomic_anywhere(Warp& warp, const Op* op) { return step<run_atomic>(warp, op); }
+
+void decode_atomic(Decoder& decoder) {
+  static constexpr auto operations =
+      std::to_array<std::string_view>({"add", "and", "or", "xor", "exch", "cas", "min", "max", "inc", "dec"});
+  const auto* operation =
+      std::find_if(operations.begin(), operations.end(), [&](auto name) { return decoder.take(name); });
+  if (operation == operations.end()) Decoder::refuse();
+  const Space space = decoder.take_space();
+  const u32 count = take_vector_length(decoder);
+  const Type type = decoder.take_type();
+  decoder.take("noftz");
+  const Atomic atomic{choose(*operation, type, true), choose(*operation, type, false), *operation == "cas",
+                      *operation == "exch"};
+  if (atomic.in_global == nullptr) Decoder::refuse();
+  const std::size_t first = decoder.opcode() == "atom" ? 1 : 0;
+  decoder.expect_operands(first + (atomic.compares ? 3 : 2) + (take_cache_hints(decoder) ? 1 : 0));
+  decoder.classify(InstructionClass::atomic, ptx::is_float(type) ? count * (unpacked(type) == type ? 1 : 2) : 0);
+
+  MemoryAccess access = decoder.memory_access(space, AccessKind::atomic, ptx::size_of(type));
+  take_memory_order(decoder, access);
+  access.acquires = first == 1 && decoder.function().data.is_used(decoder.operand(0));
+  access.awaited = first == 1 && decoder.function().data.is_awaited(decoder.operand(0));
+  if (space != Space::shared && (access.acquires || atomic.compares))
+    decoder.program().program().has_ordered_ops = true;
+  // Each element of a vector is an atomic of its own.
+  const auto values = decoder.parts(decoder.operand(first + (atomic.compares ? 2 : 1)), count);
+  for (u32 i = 0; i < count; ++i) {
+    decoder.op().offset =
+        static_cast<s64>(static_cast<u64>(decoder.address(decoder.operand(first), space)) + u64{i} * access.size);
+    decoder.read(values[i], type);
+    if (atomic.compares) decoder.read(decoder.operand(first + 1), type);
+    if (access.acquires) decoder.write(decoder.parts(decoder.operand(0), count)[i], type);
+    decoder.op().site = access.site;
+    decoder.info().access = access;
+    decoder.info().flow = Flow::memory;
+    decoder.attach(atomic);
+    const bool has_vector_form = count == 1 && (space == Space::shared || space == Space::global);
+    decoder.emit(decoder.vectorized(!has_vector_form         ? ""
+                                    : space == Space::shared ? "atom.shared"
+                                                             : "atom.global",
+                                    atomic_anywhere));
+    access.site = MemoryAccess::uncounted;
+  }
+}
+
+}  // namespace warpgauge::engine

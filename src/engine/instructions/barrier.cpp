@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include "engine/instructions/list.hpp"
+#include "engine/run/block.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+using ptx::Type;
+using Reduction = BarrierUse::Reduction;
+
+// Operand 0 is the barrier, 1 the count of threads, and 2 a reduction's input.
+const Op* arrive_at_barrier(Warp& warp, const Op* op) {
+  warp.count_run(*op);
+  const unsigned lane = first_lane(warp.active);
+  const u32 number = warp.words(op->slots[0])[lane];
+  const u32 threads = warp.words(op->slots[1])[lane];
+  if (number >= Barriers::count || threads % warp_size != 0) {
+    throw lane_fault(warp, *op, lane, LaunchStatus::illegal_instruction, "barrier-divergence",
+                     fmt::format("waits for {} threads at barrier {}", threads, number),
+                     "barriers are numbered 0 to 15, and count threads in multiples of 32");
+  }
+  return warp.block.barriers.arrive(warp, *op, number, threads, op->mode != 0 ? warp.predicate(op->slots[2]) : 0);
+}
+
+// The mode is 1 for a fence of block scope.
+void fence(Warp& warp, const Op& op) { warp.block.races.fence(warp, op.mode != 0); }
+
+void decode_fence(Decoder& decoder) {
+  decoder.take_one_of({"sc", "acq_rel", "acquire", "release"});
+  // The engine has one path to memory, so there are no proxies to order.
+  if (decoder.take("proxy") || decoder.take("mbarrier_init")) {
+    while (decoder.take_starting_with("")) {
+    }
+    return;
+  }
+  decoder.op().mode = decoder.require_one_of({"gl", "gpu", "sys", "cta", "cluster"}) >= 3 ? 1 : 0;
+  decoder.emit(step<fence>);
+}
+
+}  // namespace
+
+void decode_barrier(Decoder& decoder) {
+  decoder.classify(InstructionClass::control);
+  if (decoder.opcode() == "membar" || decoder.opcode() == "fence") return decode_fence(decoder);
+  if (decoder.take("warp")) {
+    decoder.require_one_of({"sync"});
+    decoder.classify(InstructionClass::warp);
+    return emit_lane_sync(decoder, decoder.operand(0), true);
+  }
+  decoder.take("cta");
+  const std::size_t action = decoder.require_one_of({"sync", "arrive", "red"});
+  BarrierUse use{.waits = action != 1, .aligned = decoder.take("aligned") || decoder.opcode() == "bar"};
+  if (action == 2) use.reduction = static_cast<Reduction>(1 + decoder.require_one_of({"popc", "and", "or"}));
+  const std::size_t first = action == 2 ? 1 : 0;
+  decoder.read(decoder.operand(first), Type::u32);
+  if (decoder.operand_count() == 2 * first + 2) {
+    decoder.read(decoder.operand(first + 1), Type::u32);
+  } else {
+    decoder.read_literal(0, Type::u32);
+  }
+  if (action == 2) {
+    const Type type = decoder.take_type({Type::u32, Type::pred});
+    decoder.read(decoder.instruction().operands.back(), Type::pred);
+    decoder.write(decoder.operand(0), type);
+    decoder.op().mode = 1;
+  }
+  decoder.attach(use);
+  decoder.emit_control(arrive_at_barrier);
+}
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,115 @@
+// Floating-point arithmetic that is rounded exactly.
+
+#include "engine/instructions/scalar.hpp"
+#include "engine/numeric/nan.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+using ptx::Type;
+
+enum ExtremeFlags : u32 { wants_maximum = 1, keeps_nan = 2, xor_sign = 4 };
+
+// An operation on inputs that .ftz has been applied to.
+using Operation = u64 (*)(FloatFormat, const Inputs&, const ScalarMode&);
+
+template <Operation operation>
+u64 finished(const Inputs& in, const ScalarMode& mode) {
+  const FloatFormat format = format_of(mode.type);
+  const Inputs flushed{format.flushed(in.a), format.flushed(in.b), format.flushed(in.c)};
+  return finish_float(operation(format, mode.flush ? flushed : in, mode), format, mode);
+}
+
+u64 add(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
+  return with_gpu_nan(format, soft::add(format, in.a, in.b, mode.rounding), in.b, in.a);
+}
+u64 subtract(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
+  return with_gpu_nan(format, soft::add(format, in.a, in.b ^ format.sign(), mode.rounding), in.b, in.a);
+}
+u64 multiply(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
+  return with_gpu_nan(format, soft::multiply(format, in.a, in.b, mode.rounding), in.b, in.a);
+}
+u64 multiply_add(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
+  return with_gpu_nan(format, soft::fused_multiply_add(format, in.a, in.b, in.c, mode.rounding), in.b, in.c, in.a);
+}
+u64 divide(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
+  return with_gpu_nan(format, soft::divide(format, in.a, in.b, mode.rounding), in.a, in.b);
+}
+u64 reciprocal(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
+  return divide(format, {format.one(), in.a}, mode);
+}
+u64 square_root(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
+  return with_gpu_nan(format, soft::square_root(format, in.a, mode.rounding), in.a);
+}
+u64 absolute(FloatFormat format, const Inputs& in, const ScalarMode&) {
+  return with_gpu_nan(format, format.magnitude(in.a), in.a);
+}
+u64 negate(FloatFormat format, const Inputs& in, const ScalarMode&) {
+  return with_gpu_nan(format, in.a ^ format.sign(), in.a);
+}
+u64 copy_sign(FloatFormat format, const Inputs& in, const ScalarMode&) {
+  return (in.a & format.sign()) | format.magnitude(in.b);
+}
+
+u64 extreme(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
+  const bool by_magnitude = (mode.variant & xor_sign) != 0;
+  const u64 a = by_magnitude ? format.magnitude(in.a) : in.a;
+  const u64 b = by_magnitude ? format.magnitude(in.b) : in.b;
+  const bool gives_nan =
+      (mode.variant & keeps_nan) != 0 ? format.is_nan(a) || format.is_nan(b) : format.is_nan(a) && format.is_nan(b);
+  if (gives_nan) return with_gpu_nan(format, format.nan(), b, a);
+  // In this order -0 is below +0.
+  const auto rank = [&](u64 value) {
+    return format.is_negative(value) ? ~static_cast<s64>(format.magnitude(value)) : static_cast<s64>(value);
+  };
+  const bool takes_b =
+      format.is_nan(a) || (!format.is_nan(b) && (rank(a) < rank(b)) == ((mode.variant & wants_maximum) != 0));
+  return (takes_b ? b : a) | (by_magnitude ? (in.a ^ in.b) & format.sign() : 0);
+}
+
+// The variant counts through finite, infinite, number, notanumber, normal and subnormal. Zero counts as normal.
+u64 test_property(const Inputs& in, const ScalarMode& mode) {
+  const FloatFormat format = format_of(mode.type);
+  const bool nan = format.is_nan(in.a);
+  const bool finite = !nan && !format.is_infinite(in.a);
+  const std::array<bool, 6> properties{
+      finite, format.is_infinite(in.a), !nan, nan, finite && !format.is_subnormal(in.a), format.is_subnormal(in.a)};
+  return properties[mode.variant] ? 1 : 0;
+}
+
+}  // namespace
+
+void decode_floating(Decoder& decoder) {
+  const std::string& opcode = decoder.opcode();
+  ScalarMode mode{.type = decoder.take_type({Type::f16, Type::f16x2, Type::bf16, Type::bf16x2, Type::f32, Type::f64})};
+  mode.rounding = take_rounding(decoder).value_or(Rounding::nearest_even);
+  mode.flush = decoder.take("ftz");
+  mode.saturate = decoder.take("sat");
+  mode.relu = decoder.take("relu");
+  const auto emit = [&](ScalarFunction function, std::size_t inputs, u32 flops) {
+    decoder.classify(InstructionClass::floating, unpacked(mode.type) == mode.type ? flops : 2 * flops);
+    emit_scalar(decoder, function, mode, inputs);
+  };
+  if (opcode == "add") return emit(finished<add>, 2, 1);
+  if (opcode == "sub") return emit(finished<subtract>, 2, 1);
+  if (opcode == "mul") return emit(finished<multiply>, 2, 1);
+  if (opcode == "fma" || opcode == "mad") return emit(finished<multiply_add>, 3, 2);
+  if (opcode == "div") return emit(finished<divide>, 2, 1);
+  if (opcode == "rcp") return emit(finished<reciprocal>, 1, 1);
+  if (opcode == "sqrt") return emit(finished<square_root>, 1, 1);
+  if (opcode == "abs") return emit(finished<absolute>, 1, 0);
+  if (opcode == "neg") return emit(finished<negate>, 1, 0);
+  if (opcode == "copysign") return emit(finished<copy_sign>, 2, 0);
+  if (opcode == "min" || opcode == "max") {
+    if (opcode == "max") mode.variant |= wants_maximum;
+    if (decoder.take("NaN")) mode.variant |= keeps_nan;
+    if (decoder.take("xorsign") && decoder.take("abs")) mode.variant |= xor_sign;
+    return emit(finished<extreme>, 2, 0);
+  }
+  if (opcode != "testp") Decoder::refuse();
+  mode.variant = decoder.require_one_of({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
+  decoder.classify(InstructionClass::floating);
+  emit_scalar(decoder, test_property, mode, Type::pred, {mode.type});
+}
+
+}  // namespace warpgauge::engine

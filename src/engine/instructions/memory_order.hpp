@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/program/decoder.hpp"
+
+namespace warpgauge::engine {
+
+/// Takes .volatile, .relaxed, .acquire, .release and the like, and the scope, into `access`.
+void take_memory_order(Decoder& decoder, MemoryAccess& access);
+
+/// Takes the modifiers that only steer caches. Gives whether a cache policy follows the other operands.
+bool take_cache_hints(Decoder& decoder);
+
+/// .v2, .v4 or .v8; otherwise 1.
+u32 take_vector_length(Decoder& decoder);
+
+}  // namespace warpgauge::engine

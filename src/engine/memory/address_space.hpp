@@ -1,0 +1,55 @@
+#pragma once
+
+// How generic addresses are laid out. Global and constant memory use host addresses; every other space has a window
+// above all of those.
+
+#include "engine/device_memory.hpp"
+#include "engine/lanes.hpp"
+
+namespace warpgauge::engine {
+
+enum class Window : u8 { global, shared, local, parameters, functions };
+
+constexpr Address window_base(Window window) { return Address{static_cast<u8>(window)} << 56; }
+
+/// Anything outside the windows counts as global, where it is found in no allocation.
+constexpr Window window_of(Address address) {
+  const u64 top = address >> 32;
+  const bool in_window = (top & low_mask(24)) == 0 && top >> 24 <= static_cast<u8>(Window::functions);
+  return in_window ? static_cast<Window>(top >> 24) : Window::global;
+}
+
+// Each shared variable, and each call's local memory, lies within a stride of its own with empty room on both sides,
+// so an overrun hits nothing. Stride 0 is left empty for null pointers.
+
+inline constexpr unsigned shared_stride_bits = 20;
+inline constexpr u32 max_shared_variables = 4000;
+constexpr u32 shared_address(u32 variable) { return ((variable + 1) << shared_stride_bits) + (1U << 18); }
+/// Wraps to a huge index below the first variable.
+constexpr u32 shared_variable_at(u32 address) { return (address >> shared_stride_bits) - 1; }
+
+inline constexpr unsigned local_stride_bits = 21;
+inline constexpr u32 max_local_bytes = 512 * 1024;
+inline constexpr u32 max_call_depth = 1024;
+constexpr u32 local_address(u32 depth) { return ((depth + 1) << local_stride_bits) + (1U << 19); }
+constexpr u32 local_depth_at(u32 address) { return (address >> local_stride_bits) - 1; }
+
+inline constexpr Address parameters_address = window_base(Window::parameters) + (1U << 20);
+
+/// Bytes that kernels may reach: an allocation, a shared variable, or the kernel's parameters.
+struct Region {
+  Address base = 0;
+  u64 size = 0;
+  std::byte* host = nullptr;
+  u8* initialized = nullptr;  ///< One flag a byte. Null if all are initialized, or that is not checked.
+  bool writable = true;
+  bool host_visible = false;  ///< The host program can change it while a kernel runs.
+  bool can_race = false;      ///< Whether the running launch checks its accesses for races.
+
+  [[nodiscard]] bool holds(Address address, u64 bytes) const {
+    return address - base <= size && bytes <= size - (address - base);
+  }
+  [[nodiscard]] bool is_shared() const { return base >> 56 == static_cast<u8>(Window::shared); }
+};
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <vector>
+
+#include "engine/memory/address_space.hpp"
+#include "engine/memory/mapping.hpp"
+
+namespace warpgauge::engine {
+
+struct Allocation {
+  AllocationInfo info;
+  Region region;
+  std::shared_ptr<Mapping> mapping;  ///< Null for adopted memory.
+  std::shared_ptr<void> flags;       ///< Owns Region::initialized.
+  u64 initialized_prefix = 0;        ///< This many bytes are known to be initialized.
+
+  /// Stops tracking initialization once there is nothing left to find.
+  void drop_flags_if_initialized();
+  /// False if there is no memory for the flags.
+  bool track_initialization(bool initialized);
+};
+
+/// The live allocations by address, and those freed lately. Its calls are safe from any thread. An Allocation stays
+/// valid while `launch_mutex` is held.
+class AllocationTable {
+ public:
+  AllocationTable(u64 limit_bytes, bool track_initialization);
+
+  Allocation* allocate(u64 size, MemoryKind kind, int device);
+  Allocation* adopt(std::byte* base, u64 size, MemoryKind kind, int device);
+  bool free(Address base);
+  /// Forgets the oldest freed allocations. No launch may be running.
+  void trim_freed();
+
+  [[nodiscard]] Allocation* find(Address address) const;
+  [[nodiscard]] const Allocation* find_freed(Address address) const;
+  /// The live allocation that a stray address most likely belongs to.
+  [[nodiscard]] Allocation* find_near(Address address) const;
+  [[nodiscard]] std::vector<Allocation*> live() const;
+
+  [[nodiscard]] u64 used_bytes() const;
+  [[nodiscard]] u64 limit_bytes() const { return limit_bytes_; }
+  [[nodiscard]] bool tracks_initialization() const { return tracks_initialization_; }
+  void set_heap_limit(u64 bytes);
+
+  /// Held for the whole of a launch, and for each change that the host makes.
+  std::mutex launch_mutex;
+
+ private:
+  Allocation* insert(std::byte* base, u64 size, MemoryKind kind, int device, std::shared_ptr<Mapping> mapping);
+  std::byte* place_on_heap(u64 size);
+
+  const u64 limit_bytes_;
+  const bool tracks_initialization_;
+  mutable std::shared_mutex mutex_;
+  std::map<Address, std::unique_ptr<Allocation>> live_;
+  std::deque<std::unique_ptr<Allocation>> freed_;
+  u64 used_bytes_ = 0;
+  u64 freed_bytes_ = 0;
+  u64 next_serial_ = 1;
+
+  std::shared_ptr<Mapping> heap_;
+  u64 heap_position_ = 0;
+  u64 heap_bytes_ = 0;
+  u64 heap_limit_ = u64{8} << 20;
+};
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,69 @@
+#include "engine/memory/local_memory.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/checks/address_faults.hpp"
+#include "engine/checks/undefined_values.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+LocalPlace require_local(const Warp& warp, const Op& op, const MemoryAccess& access, unsigned lane, Address address) {
+  const LocalPlace place = find_local(warp, static_cast<u32>(address), access.size);
+  if (place.frame == nullptr) throw address_fault(warp, op, access, lane, address);
+  return place;
+}
+
+std::byte* byte_at(const LocalPlace& place, u32 byte, unsigned lane) {
+  const u32 offset = place.offset + byte;
+  return reinterpret_cast<std::byte*>(&place.frame->local_word(offset / 4)[lane]) + offset % 4;
+}
+
+}  // namespace
+
+Frame* frame_at(const Warp& warp, u32 address) {
+  Frame* frame = warp.frame;
+  while (frame != nullptr && frame->depth != local_depth_at(address)) frame = frame->caller;
+  return frame;
+}
+
+LocalPlace find_local(const Warp& warp, u32 address, u32 size) {
+  Frame* frame = frame_at(warp, address);
+  if (frame == nullptr || (address & (size - 1)) != 0) return {};
+  const u32 offset = address - local_address(frame->depth);
+  for (const LocalRange& range : frame->function->addressable) {
+    if (offset >= range.offset && u64{offset} + size <= range.offset + range.size) return {frame, offset};
+  }
+  return {};
+}
+
+void load_local(Warp& warp, const Op& op, const MemoryAccess& access, unsigned lane, Address address,
+                LaneBytes& value) {
+  const LocalPlace place = require_local(warp, op, access, lane, address);
+  for (u32 byte = 0; byte < access.size; byte += 4) {
+    std::memcpy(&value[byte], byte_at(place, byte, lane), std::min<u32>(access.size, 4));
+  }
+  if (warp.is_tracking()) load_undefined_local(warp, op, access, lane, *place.frame, place.offset);
+}
+
+void store_local(Warp& warp, const Op& op, const MemoryAccess& access, unsigned lane, Address address,
+                 const LaneBytes& value) {
+  const LocalPlace place = require_local(warp, op, access, lane, address);
+  for (u32 byte = 0; byte < access.size; byte += 4) {
+    std::memcpy(byte_at(place, byte, lane), &value[byte], std::min<u32>(access.size, 4));
+  }
+  if (warp.is_tracking()) store_undefined_local(warp, op, access, lane, *place.frame, place.offset);
+}
+
+void copy_local(Frame& to, const LocalRange& destination, Frame& from, const LocalRange& source, LaneMask lanes) {
+  const bool tracked = !from.undefined.empty() || !to.undefined.empty();
+  for (u32 word = 0; word * 4 < std::min(destination.size, source.size); ++word) {
+    const u32 to_word = destination.offset / 4 + word;
+    const u32 from_word = source.offset / 4 + word;
+    copy_lanes(to.local_word(to_word), from.local_word(from_word), lanes);
+    if (tracked) copy_lanes(to.undefined_local_word(to_word), from.undefined_local_word(from_word), lanes);
+  }
+}
+
+}  // namespace warpgauge::engine

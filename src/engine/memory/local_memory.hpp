@@ -1,0 +1,33 @@
+#pragma once
+
+// A thread's local memory lives in its calls' frames, a row for each 4-byte word.
+
+#include "engine/memory/access.hpp"
+
+namespace warpgauge::engine {
+
+struct LocalPlace {
+  Frame* frame = nullptr;  ///< Null if the bytes are in no variable of a live call, or are misaligned.
+  u32 offset = 0;
+};
+
+/// The live call whose stride of the local window holds this address, if any.
+Frame* frame_at(const Warp& warp, u32 address);
+LocalPlace find_local(const Warp& warp, u32 address, u32 size);
+
+void load_local(Warp& warp, const Op& op, const MemoryAccess& access, unsigned lane, Address address, LaneBytes& value);
+void store_local(Warp& warp, const Op& op, const MemoryAccess& access, unsigned lane, Address address,
+                 const LaneBytes& value);
+
+inline void copy_lanes(Lanes<u32>& to, const Lanes<u32>& from, LaneMask lanes) {
+  if (lanes == all_lanes) {
+    to = from;
+  } else {
+    for (const unsigned lane : EachLane(lanes)) to[lane] = from[lane];
+  }
+}
+
+/// Passes an argument or a result. Both ranges start on a word.
+void copy_local(Frame& to, const LocalRange& destination, Frame& from, const LocalRange& source, LaneMask lanes);
+
+}  // namespace warpgauge::engine

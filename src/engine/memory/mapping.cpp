@@ -1,0 +1,26 @@
+#include "engine/memory/mapping.hpp"
+
+#include <sys/mman.h>
+
+namespace warpgauge::engine {
+
+std::shared_ptr<Mapping> Mapping::create(u64 size) {
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  // Where huge pages are the default, each small allocation would otherwise take a whole one.
+  madvise(start, size, MADV_NOHUGEPAGE);
+  return std::make_shared<Mapping>(static_cast<std::byte*>(start), size);
+}
+
+Mapping::~Mapping() { munmap(start_, size_); }
+
+void Mapping::discard_contents() { madvise(start_, size_, MADV_DONTNEED); }
+
+void prefer_huge_pages(std::byte* start, u64 size) {
+  const auto address = reinterpret_cast<u64>(start);
+  const u64 first = round_up(address, huge_page_bytes);
+  const u64 end = (address + size) / huge_page_bytes * huge_page_bytes;
+  if (first < end) madvise(start + (first - address), end - first, MADV_HUGEPAGE);
+}
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "engine/lanes.hpp"
+
+namespace warpgauge::engine {
+
+/// Zeroed address space that takes memory only where it is touched.
+class Mapping {
+ public:
+  /// Null if the system refuses.
+  static std::shared_ptr<Mapping> create(u64 size);
+
+  Mapping(std::byte* start, u64 size) : start_(start), size_(size) {}
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping();
+
+  [[nodiscard]] std::byte* start() const { return start_; }
+  [[nodiscard]] u64 size() const { return size_; }
+
+  /// Gives the memory back but keeps the addresses, so that nothing else is put there.
+  void discard_contents();
+
+ private:
+  std::byte* start_;
+  u64 size_;
+};
+
+inline constexpr u64 huge_page_bytes = u64{2} << 20;
+
+/// Asks for huge pages wherever whole ones fit, which makes first touches and long strides much cheaper.
+void prefer_huge_pages(std::byte* start, u64 size);
+
+}  // namespace warpgauge::engine

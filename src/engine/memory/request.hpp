@@ -1,0 +1,38 @@
+#pragma once
+
+#include "engine/memory/address_space.hpp"
+#include "engine/program/op.hpp"
+
+namespace warpgauge::engine {
+
+/// The lanes of an access that fall in one region, with their bounds and alignment checked.
+struct Request {
+  const Region* region = nullptr;
+  Address origin = 0;                   ///< The first lane's generic address.
+  const Lanes<s32>* offsets = nullptr;  ///< From the origin; 0 for the other lanes.
+  s32 low = 0;                          ///< The bytes touched lie in [origin + low, origin + high).
+  s32 high = 0;
+  LaneMask lanes = 0;
+  bool contiguous = false;  ///< The lanes are neighbours, and so are their bytes.
+
+  [[nodiscard]] u64 position() const { return origin - region->base; }
+  [[nodiscard]] std::byte* host() const { return region->host + position(); }
+  [[nodiscard]] Address address(unsigned lane) const { return origin + static_cast<s64>((*offsets)[lane]); }
+};
+
+/// Two stores of the same value do not race. The race check compares these digests of each lane's 32-bit words.
+using ValueDigests = Lanes<u16>;
+constexpr u32 digest_word(u32 digest, u32 word) {
+  const u32 product = (digest ^ word) * 0x9e3779b1U;
+  return product ^ (product >> 16);
+}
+
+// The checks that look at an access before it is made. They are needed only where the region or the warp asks.
+
+void observe_load(Warp& warp, const Op& op, const MemoryAccess& access, const Request& request);
+/// `digests` may be null unless the region can race.
+void observe_store(Warp& warp, const Op& op, const MemoryAccess& access, const Request& request,
+                   const ValueDigests* digests);
+void observe_atomic(Warp& warp, const Op& op, const MemoryAccess& access, const Request& request, bool overwrites);
+
+}  // namespace warpgauge::engine

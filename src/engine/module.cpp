@@ -1,0 +1,39 @@
+#include "engine/module.hpp"
+
+#include "engine/program/module_image.hpp"
+#include "engine/program/program_builder.hpp"
+
+namespace warpgauge::engine {
+
+Module::Module(std::unique_ptr<ModuleImage> image) : image_(std::move(image)) {}
+
+Module::~Module() = default;
+
+const ptx::Module& Module::source() const { return image_->source; }
+
+std::vector<std::string> Module::kernel_names() const {
+  std::vector<std::string> names;
+  for (const ptx::Function& function : source().functions) {
+    if (function.is_kernel && function.is_defined) names.push_back(function.name);
+  }
+  return names;
+}
+
+const Kernel* Module::find_kernel(std::string_view name) {
+  const std::lock_guard lock(image_->mutex);
+  if (const auto known = image_->kernels.find(name); known != image_->kernels.end()) return &known->second;
+  const ptx::Function* function = image_->find_function(name);
+  if (function == nullptr || !function->is_kernel || !function->is_defined) return nullptr;
+  return &image_->kernels.emplace(name, ProgramBuilder(*image_, *function).build()).first->second;
+}
+
+const Kernel* Module::kernel_at(std::uint64_t address) {
+  const ptx::Function* function = image_->function_at(address);
+  return function == nullptr ? nullptr : find_kernel(function->name);
+}
+
+const std::vector<Symbol>& Module::symbols() const { return image_->symbols; }
+
+const Symbol* Module::find_symbol(std::string_view name) const { return image_->find_symbol(name); }
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/program/program.hpp"
+
+namespace warpgauge::engine {
+
+class FunctionBuilder;
+class ProgramBuilder;
+
+/// Why an instruction cannot be run. A thread that reaches it ends the launch as `unsupported`.
+struct Refusal {
+  std::string reason;  ///< May be empty.
+};
+
+/// Turns one PTX instruction into ops. A decode function takes the modifiers that it understands, declares the
+/// operands in the order its handler expects them, and emits the handler; it may do the last two several times.
+/// A modifier that nobody took refuses the instruction.
+class Decoder {
+ public:
+  Decoder(FunctionBuilder& function, const ptx::Instruction& instruction);
+
+  [[nodiscard]] const ptx::Instruction& instruction() const { return instruction_; }
+  [[nodiscard]] const std::string& opcode() const { return instruction_.opcode; }
+  [[nodiscard]] std::size_t operand_count() const { return instruction_.operands.size(); }
+  [[nodiscard]] const ptx::Operand& operand(std::size_t index) const;
+  void expect_operands(std::size_t count) const;
+  [[noreturn]] static void refuse(std::string reason = {});
+
+  // Modifiers. Each call takes the first that matches and has not been taken.
+
+  bool take(std::string_view modifier);
+  /// The index in `choices` of the one that is there.
+  std::optional<std::size_t> take_one_of(std::initializer_list<std::string_view> choices);
+  std::size_t require_one_of(std::initializer_list<std::string_view> choices);
+  std::optional<std::string_view> take_starting_with(std::string_view prefix);
+  ptx::Type take_type();
+  ptx::Type take_type(std::initializer_list<ptx::Type> allowed);
+  /// Generic if none is named.
+  ptx::Space take_space();
+
+  // Operands. Each call appends one to the op's list. A register of another width than the type's is converted.
+
+  void read(const ptx::Operand& operand, ptx::Type type);
+  void write(const ptx::Operand& operand, ptx::Type type);
+  void read_literal(u64 bits, ptx::Type type);
+  /// Appends the base of `[base + offset]` and gives the offset, which also goes into Op::offset.
+  s64 address(const ptx::Operand& operand, ptx::Space space);
+  /// The parts of `{a, b}`, of a vector register or of a b128; a scalar is its own one part.
+  [[nodiscard]] std::vector<ptx::Operand> parts(const ptx::Operand& operand, std::size_t count) const;
+  [[nodiscard]] bool is_predicate(const ptx::Operand& operand) const;
+  /// A register for passing a value from one of this instruction's ops to the next.
+  ptx::Operand temporary(ptx::Type type);
+
+  /// Describes an access of the op, whose requests are counted under this instruction.
+  MemoryAccess memory_access(ptx::Space space, AccessKind kind, u32 size);
+
+  /// The op being put together.
+  [[nodiscard]] Op& op() { return op_; }
+  [[nodiscard]] OpInfo& info() { return info_; }
+  /// The handler gets it back from Op::detail.
+  template <class T>
+  void attach(T detail) {
+    info_.detail = std::make_shared<const T>(std::move(detail));
+  }
+  /// How the instruction counts in the mix, and its floating-point operations a lane.
+  void classify(InstructionClass instruction_class, u32 flops = 0);
+
+  /// For a handler that always goes on to the next op, such as `step<body>`.
+  void emit(Handler handler);
+  /// For one that may suspend its lanes. It must call Warp::count_run first.
+  void emit_control(Handler handler);
+  /// Makes the op's lanes wait for the whole warp first, as `.sync.aligned` asks. Call it before declaring operands.
+  void emit_warp_sync(bool orders_memory);
+  /// destination = source, which costs nothing where the source is a constant.
+  void emit_copy(const ptx::Operand& destination, const ptx::Operand& source, ptx::Type type);
+  void emit_constant(const ptx::Operand& destination, Constant constant, ptx::Type type);
+
+  /// The vectorized handler of this name, or `otherwise`.
+  [[nodiscard]] Handler vectorized(std::string_view name, Handler otherwise) const;
+
+  [[nodiscard]] FunctionBuilder& function() const { return function_; }
+  [[nodiscard]] ProgramBuilder& program() const;
+
+  /// Refuses if a modifier is left.
+  void finish() const;
+
+ private:
+  /// A name's address in its own space. A local one's is counted from the frame's start.
+  struct Named {
+    ptx::Space space;
+    u64 address;
+  };
+
+  template <class Matches>
+  std::optional<std::string_view> take_if(const Matches& matches);
+  [[nodiscard]] Named look_up(const ptx::Operand& name) const;
+  Operand value_of(const ptx::Operand& operand, ptx::Type type);
+  Operand converted(const Operand& value, Width width, bool is_signed);
+  /// Emits `result = form(inputs)` at once, ahead of the op being put together.
+  void emit_helper(std::string_view form, Operand result, std::initializer_list<Operand> inputs);
+  void emit_move(const ptx::Operand& destination, const Operand& value, ptx::Type type);
+  void append(Handler handler, bool is_control);
+
+  struct Widening {
+    Operand result;
+    Operand value;
+    bool is_signed;
+  };
+
+  FunctionBuilder& function_;
+  const ptx::Instruction& instruction_;
+  std::vector<bool> taken_;
+  Op op_;
+  OpInfo info_;
+  std::vector<Widening> widenings_;
+};
+
+}  // namespace warpgauge::engine

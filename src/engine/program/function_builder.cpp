@@ -1,0 +1,302 @@
+#include "engine/program/function_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/instructions/control.hpp"
+#include "engine/instructions/list.hpp"
+#include "engine/memory/address_space.hpp"
+#include "engine/program/decoder.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+// Between local variables, so that a small overrun hits nothing.
+constexpr u32 local_gap_bytes = 16;
+
+u32 part_of(const ptx::Operand& reg, const ptx::Register& declared) {
+  const u32 parts = declared.type == ptx::Type::b128 ? 2 : declared.vector_length;
+  if (reg.name.empty() && parts == 1) return 0;
+  const std::size_t part =
+      reg.name.size() == 1 ? std::string_view("xyzwrgba").find(reg.name[0]) : std::string_view::npos;
+  if (part == std::string_view::npos || part % 4 >= parts) Decoder::refuse("an operand selects part of a register");
+  return part % 4;
+}
+
+bool is_cluster_directive(const std::pair<const std::string, std::vector<s64>>& directive) {
+  return directive.first == "reqnctapercluster" || directive.first == "explicitcluster";
+}
+
+}  // namespace
+
+FunctionBuilder::FunctionBuilder(ProgramBuilder& owner, Function& function)
+    : program(owner),
+      source(*function.source),
+      flow(source, owner.image.options.seed),
+      data(source, flow),
+      function_(function),
+      ranges_(flow.blocks.size()) {}
+
+void FunctionBuilder::build() {
+  lay_out_local_memory();
+  place_ = program.place_index({});
+  run_begin_ = static_cast<u32>(program.program().sources.size());
+  for (const u32 block : flow.order) build_block(block);
+  allocate_registers(function_, registers_, flow, ranges_);
+  link();
+
+  const auto written = source.is_kernel ? data.written_parameters() : std::nullopt;
+  if (!written) return;
+  auto& offsets = program.program().written_parameters.emplace();
+  for (const auto& [variable, offset] : *written)
+    offsets.push_back(kernel_parameter(variable)->offset + static_cast<u32>(offset));
+}
+
+void FunctionBuilder::lay_out_local_memory() {
+  u64 end = 0;
+  for (const ptx::Space space : {ptx::Space::param, ptx::Space::local}) {
+    for (u32 i = 0; i < source.variables.size(); ++i) {
+      const ptx::Variable& variable = source.variables[i];
+      if (variable.space != space || kernel_parameter(i) != nullptr) continue;
+      const u64 gap = space == ptx::Space::local && end != 0 ? local_gap_bytes : 0;
+      const u64 offset = round_up(end + gap, std::max(variable.alignment, 4U));
+      end = offset + variable.size;
+      if (end > max_local_bytes) {
+        throw input_error(
+            fmt::format("{} needs more than {} bytes of local memory a thread", source.name, max_local_bytes),
+            "keep large arrays in global memory");
+      }
+      local_ranges_[i] = {static_cast<u32>(offset), static_cast<u32>(variable.size)};
+      if (space == ptx::Space::local) function_.addressable.push_back(local_ranges_[i]);
+    }
+    if (space == ptx::Space::param && end != 0) function_.addressable.push_back({0, static_cast<u32>(end)});
+  }
+  function_.local_bytes = static_cast<u32>(end);
+  for (const u32 variable : source.parameters)
+    function_.parameters.push_back(local_range(variable).value_or(LocalRange{}));
+  for (const u32 variable : source.results) function_.results.push_back(local_range(variable).value_or(LocalRange{}));
+}
+
+void FunctionBuilder::build_block(u32 index) {
+  const BasicBlock& block = flow.blocks[index];
+  range_ = &ranges_[index];
+  range_->begin = static_cast<u32>(function_.ops.size());
+  const bool is_entry = range_->begin == 0;
+  const bool ends_in_branch = block.begin != block.end && !branch_labels(source, source.body[block.end - 1]).empty();
+  if (is_entry && block.begin == block.end) begin_source(nullptr);
+  for (u32 i = block.begin; i < block.end; ++i) {
+    begin_source(&source.body[i]);
+    if (is_entry && i == block.begin) build_prologue();
+    if (!ends_in_branch || i + 1 != block.end) decode(i);
+  }
+  end_block(block, ends_in_branch ? &source.body[block.end - 1] : nullptr);
+  range_->end = static_cast<u32>(function_.ops.size());
+}
+
+void FunctionBuilder::build_prologue() {
+  if (std::any_of(source.directives.begin(), source.directives.end(), is_cluster_directive)) {
+    push_refusal("a kernel with thread block clusters");
+  }
+  if (local_ranges_.empty()) return;
+  local_base_ = temporary(Width::word);
+  push({.handler = find_local_base}, {.operands = {{.reg = local_base_.reg, .role = Operand::Role::write}}}, false);
+}
+
+// An instruction that the compiler made up has line 0, and is put down to the one before it.
+void FunctionBuilder::begin_source(const ptx::Instruction* instruction) {
+  if (instruction != nullptr && instruction->location != location_) {
+    location_ = instruction->location;
+    const Place place = ptx::user_place(program.image.source, source, *instruction);
+    if (place.line != 0) {
+      place_ = program.place_index(place);
+      in_toolkit_ = ptx::is_toolkit_file(place.file);
+    }
+  }
+  auto& sources = program.program().sources;
+  source_index_ = static_cast<u32>(sources.size());
+  sources.push_back({instruction, place_, InstructionClass::control});
+}
+
+void FunctionBuilder::decode(u32 index) {
+  const ptx::Instruction& instruction = source.body[index];
+  const auto decode_one = [&](const ptx::Instruction& one) {
+    const DecodeFunction decode_function = find_decode_function(one.opcode);
+    if (decode_function == nullptr) Decoder::refuse();
+    Decoder decoder(*this, one);
+    decode_function(decoder);
+    decoder.finish();
+  };
+  try {
+    if (const auto* fused = data.fused(index)) {
+      std::for_each(fused->begin(), fused->end(), decode_one);
+      program.program().sources[source_index_] = {&instruction, place_, InstructionClass::floating, 1};
+    } else {
+      decode_one(instruction);
+    }
+  } catch (const Refusal& refusal) {
+    emitted_.clear();
+    const std::string reason = refusal.reason.empty() ? "" : " (" + refusal.reason + ")";
+    OpInfo info{.detail = std::make_shared<const std::string>("the instruction " + instruction.form() + reason)};
+    append({.handler = refuse_to_run}, std::move(info), false);
+  }
+  place_emitted(instruction);
+}
+
+void FunctionBuilder::append(Op op, OpInfo info, bool is_control) {
+  emitted_.push_back({op, std::move(info), is_control});
+}
+
+// A guard wraps a single plain op. Anything else is branched around.
+void FunctionBuilder::place_emitted(const ptx::Instruction& instruction) {
+  std::vector<Emitted> emitted = std::exchange(emitted_, {});
+  if (emitted.empty()) return;
+  std::optional<Operand> guard;
+  if (instruction.guard && !(guard = register_of(*instruction.guard, Width::predicate)))
+    return push_refusal("a guard that is not a predicate");
+  if (guard && emitted.size() == 1 && !emitted[0].is_control) {
+    auto& [op, info, is_control] = emitted[0];
+    info.guard = guard;
+    info.guard_negated = instruction.guard->negated;
+    info.guarded = std::exchange(op.handler, run_guarded);
+    if (program.program().sources[source_index_].flops != 0)
+      info.guard_site = program.add_site(Site::Kind::guard, source_index_, source_index_ + 1);
+    return push(op, std::move(info), true);
+  }
+  const std::size_t skip = function_.ops.size();
+  if (guard) push_control(branch, Site::Kind::run, {.operands = {*guard}, .flow = Flow::decision});
+  for (auto& [op, info, is_control] : emitted) {
+    if (is_control) op.site = end_run(Site::Kind::run);
+    info.ends_path &= !guard;
+    push(op, std::move(info), guard.has_value());
+  }
+  if (!guard) return;
+  push_control(jump, Site::Kind::run);
+  function_.ops.back().taken = 1;
+  Op& skipper = function_.ops[skip];
+  skipper.taken = 1;
+  skipper.not_taken = static_cast<s32>(function_.ops.size() - skip);
+  if (instruction.guard->negated) std::swap(skipper.taken, skipper.not_taken);
+}
+
+void FunctionBuilder::end_block(const BasicBlock& block, const ptx::Instruction* last) {
+  std::vector<u32> targets = block.successors;
+  if (targets.empty()) return push_control(return_from_call, Site::Kind::run, {.ends_path = true});
+  if (last == nullptr || (last->opcode == "bra" && !last->guard)) {
+    push_control(jump, Site::Kind::run);
+  } else if (const auto guard = last->opcode == "bra" ? register_of(*last->guard, Width::predicate) : std::nullopt) {
+    if (last->guard->negated) std::swap(targets[0], targets[1]);
+    push_control(branch, Site::Kind::branch, {.operands = {*guard}, .flow = Flow::decision});
+  } else if (const auto selector = last->guard ? std::nullopt : register_of(last->operands[0], Width::word)) {
+    push_control(branch_indexed, Site::Kind::branch,
+                 {.operands = {*selector}, .flow = Flow::decision, .ends_path = true});
+  } else {
+    return push_refusal("this form of " + last->form());
+  }
+  jumps_.push_back({static_cast<u32>(function_.ops.size() - 1), std::move(targets)});
+}
+
+u32 FunctionBuilder::end_run(Site::Kind kind) {
+  const auto end = static_cast<u32>(program.program().sources.size());
+  return program.add_site(kind, std::exchange(run_begin_, end), end);
+}
+
+void FunctionBuilder::push(Op op, OpInfo info, bool guarded) {
+  info.source = source_index_;
+  info.in_toolkit = in_toolkit_;
+  function_.ops.push_back(op);
+  function_.infos.push_back(std::move(info));
+  range_->guarded.push_back(guarded);
+}
+
+void FunctionBuilder::push_control(Handler handler, Site::Kind kind, OpInfo info) {
+  push({.handler = handler, .site = end_run(kind)}, std::move(info), false);
+}
+
+void FunctionBuilder::push_refusal(std::string what) {
+  push({.handler = refuse_to_run}, {.detail = std::make_shared<const std::string>(std::move(what))}, false);
+}
+
+void FunctionBuilder::link() {
+  for (const Jump& one : jumps_) {
+    std::vector<s32> distances;
+    distances.reserve(one.blocks.size());
+    for (const u32 block : one.blocks) distances.push_back(static_cast<s32>(ranges_[block].begin - one.op));
+    Op& op = function_.ops[one.op];
+    op.taken = distances.front();
+    op.not_taken = distances.back();
+    if (op.handler == branch_indexed)
+      function_.infos[one.op].detail = std::make_shared<const std::vector<s32>>(std::move(distances));
+  }
+  for (std::size_t i = 0; i < function_.ops.size(); ++i) {
+    Op& op = function_.ops[i];
+    op.info = &function_.infos[i];
+    for (std::size_t k = 0; k < std::min(op.slots.size(), op.info->operands.size()); ++k) op.slots[k] = op.slot(k);
+  }
+}
+
+u32 FunctionBuilder::virtual_register(const ptx::Operand& reg) {
+  if (reg.name == temporary_name) return reg.index;
+  const ptx::Register& declared = source.registers[reg.index];
+  u32& number = register_numbers_[u64{reg.index} << 2 | part_of(reg, declared)];
+  if (number == 0) {
+    number = static_cast<u32>(registers_.size());
+    registers_.push_back({width_of(declared.type)});
+  }
+  return number;
+}
+
+std::optional<Operand> FunctionBuilder::register_of(const ptx::Operand& operand, Width width) {
+  if (operand.kind != ptx::Operand::Kind::reg || !operand.name.empty()) return std::nullopt;
+  const ptx::Register& declared = source.registers[operand.index];
+  if (declared.vector_length != 1 || width_of(declared.type) != width) return std::nullopt;
+  return read_register(operand);
+}
+
+Operand FunctionBuilder::read_register(const ptx::Operand& reg) {
+  if (const auto known = aliases_.find(reg.index); known != aliases_.end() && reg.name.empty()) return known->second;
+  const u32 number = virtual_register(reg);
+  return {.reg = number, .width = registers_[number].width};
+}
+
+Operand FunctionBuilder::write_register(const ptx::Operand& reg) {
+  const u32 number = virtual_register(reg);
+  return {.reg = number, .width = registers_[number].width, .role = Operand::Role::write};
+}
+
+Operand FunctionBuilder::temporary(Width width) {
+  registers_.push_back({width, true});
+  return {.reg = static_cast<u32>(registers_.size() - 1), .width = width};
+}
+
+ptx::Operand FunctionBuilder::carry() {
+  if (carry_ == 0) {
+    carry_ = static_cast<u32>(registers_.size());
+    registers_.push_back({Width::predicate});
+  }
+  return {.kind = ptx::Operand::Kind::reg, .index = carry_, .name = temporary_name};
+}
+
+bool FunctionBuilder::alias(const ptx::Operand& reg, const Operand& constant) {
+  if (reg.kind != ptx::Operand::Kind::reg || !reg.name.empty() || constant.reg != 0) return false;
+  const ptx::Register& declared = source.registers[reg.index];
+  const bool read_already = register_numbers_.contains(u64{reg.index} << 2);
+  if (!data.has_one_definition(reg.index) || read_already || width_of(declared.type) != constant.width) return false;
+  aliases_[reg.index] = constant;
+  return true;
+}
+
+std::optional<LocalRange> FunctionBuilder::local_range(u32 variable) const {
+  const auto found = local_ranges_.find(variable);
+  if (found == local_ranges_.end()) return std::nullopt;
+  return found->second;
+}
+
+const KernelParameter* FunctionBuilder::kernel_parameter(u32 variable) const {
+  const auto found = std::find(source.parameters.begin(), source.parameters.end(), variable);
+  if (!source.is_kernel || found == source.parameters.end()) return nullptr;
+  return &program.parameter(static_cast<std::size_t>(found - source.parameters.begin()));
+}
+
+}  // namespace warpgauge::engine

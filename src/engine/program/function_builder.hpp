@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/program/data_flow.hpp"
+#include "engine/program/program_builder.hpp"
+#include "engine/program/register_allocation.hpp"
+
+namespace warpgauge::engine {
+
+/// Decodes one function: its blocks in order, each instruction through its decode function, then its registers.
+class FunctionBuilder {
+ public:
+  FunctionBuilder(ProgramBuilder& owner, Function& function);
+
+  void build();
+
+  // For the Decoder.
+
+  /// A PTX register's part, or the constant that it is known to hold.
+  Operand read_register(const ptx::Operand& reg);
+  Operand write_register(const ptx::Operand& reg);
+  Operand temporary(Width width);
+  /// The predicate that stands for the carry flag of add.cc and its kin.
+  ptx::Operand carry();
+  /// Makes a register that is written only here stand for a constant. False if it cannot.
+  bool alias(const ptx::Operand& reg, const Operand& constant);
+
+  /// Where a .local variable, or a .param one of a call, lies in the frame.
+  [[nodiscard]] std::optional<LocalRange> local_range(u32 variable) const;
+  /// The register that holds the frame's local address.
+  [[nodiscard]] Operand local_base() const { return local_base_; }
+  /// Null unless the variable is one of the kernel's parameters.
+  [[nodiscard]] const KernelParameter* kernel_parameter(u32 variable) const;
+
+  void append(Op op, OpInfo info, bool is_control);
+  [[nodiscard]] u32 source_index() const { return source_index_; }
+
+  /// Operand::name of a temporary register's stand-in, whose `index` is the virtual register.
+  static constexpr const char* temporary_name = "<temporary>";
+
+  ProgramBuilder& program;
+  const ptx::Function& source;
+  const ControlFlow flow;
+  const DataFlow data;
+
+ private:
+  struct Emitted {
+    Op op;
+    OpInfo info;
+    bool is_control = false;
+  };
+  struct Jump {
+    u32 op;
+    std::vector<u32> blocks;
+  };
+
+  void lay_out_local_memory();
+  void build_block(u32 index);
+  void build_prologue();
+  u32 end_run(Site::Kind kind);
+  /// Nothing unless the operand is a whole register of this width.
+  std::optional<Operand> register_of(const ptx::Operand& operand, Width width);
+  void begin_source(const ptx::Instruction* instruction);
+  void decode(u32 instruction);
+  void place_emitted(const ptx::Instruction& instruction);
+  void end_block(const BasicBlock& block, const ptx::Instruction* last);
+  void push(Op op, OpInfo info, bool guarded);
+  void push_control(Handler handler, Site::Kind kind, OpInfo info = {});
+  void push_refusal(std::string what);
+  void link();
+  u32 virtual_register(const ptx::Operand& reg);
+
+  Function& function_;
+  std::vector<VirtualRegister> registers_{1};
+  std::unordered_map<u64, u32> register_numbers_;  ///< By PTX register and part.
+  std::unordered_map<u32, Operand> aliases_;       ///< By PTX register.
+  std::unordered_map<u32, LocalRange> local_ranges_;
+  Operand local_base_;
+  u32 carry_ = 0;
+
+  std::vector<OpRange> ranges_;
+  OpRange* range_ = nullptr;
+  std::vector<Jump> jumps_;
+  std::vector<Emitted> emitted_;  ///< By the current instruction.
+  u32 source_index_ = 0;
+  u32 run_begin_ = 0;
+  std::optional<u32> location_;
+  u32 place_ = 0;
+  bool in_toolkit_ = true;
+};
+
+}  // namespace warpgauge::engine

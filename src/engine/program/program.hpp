@@ -1,0 +1,134 @@
+#pragma once
+
+// A kernel and all that it can call, decoded.
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/program/op.hpp"
+
+namespace warpgauge::engine {
+
+enum class InstructionClass : u8 {
+  integer,
+  floating,
+  conversion,
+  move,
+  memory,
+  atomic,
+  control,
+  warp,
+  matrix,
+  texture
+};
+
+/// One PTX instruction, as counters and findings see it.
+struct Source {
+  const ptx::Instruction* instruction = nullptr;
+  u32 place = 0;  ///< Into Program::places.
+  InstructionClass instruction_class = InstructionClass::integer;
+  u32 flops = 0;  ///< A lane.
+};
+
+/// Something that is counted while a kernel runs.
+struct Site {
+  enum class Kind : u8 {
+    run,     ///< Sources [first, end) run together; the op that ends them counts for all.
+    branch,  ///< The same, where the last is a conditional branch.
+    guard,   ///< Lanes that the guard of source `first` held back.
+    global_load,
+    global_store,
+    shared_load,
+    shared_store,
+    atomic,
+  };
+
+  Kind kind = Kind::run;
+  u32 first = 0;
+  u32 end = 0;
+};
+
+struct SiteCounts {
+  u64 executions = 0;
+  u64 amount = 0;  ///< Lanes, or an access's bytes.
+  u64 cost = 0;    ///< Sectors, bank conflicts, or a branch's divergences.
+};
+
+/// A value that is the same for all of a block's threads and lasts as long, or that depends only on the lane.
+struct Constant {
+  enum class Kind : u8 {
+    literal,
+    parameter,  ///< `size` bytes at offset `value`.
+    signed_parameter,
+    block_size,  ///< `value` is the axis.
+    grid_size,
+    block_index,
+    multiprocessor,
+    dynamic_shared_bytes,
+    total_shared_bytes,
+    grid_workspace,  ///< Shifted right by `value`.
+    lane_index,
+    lane_mask,  ///< Bits 0, 1 and 2 of `value` take in the lanes below, at and above this one.
+  };
+
+  Kind kind = Kind::literal;
+  Width width = Width::word;
+  u8 size = 0;
+  u64 value = 0;
+
+  friend auto operator<=>(const Constant&, const Constant&) = default;
+};
+
+/// The rows of Bank::thread_index.
+enum class ThreadRow : u8 { x, y, z, warp };
+inline constexpr unsigned thread_rows = 4;
+
+struct SharedVariable {
+  std::string name;
+  u32 size = 0;
+  bool is_dynamic = false;
+};
+
+/// Bytes of a call's local memory.
+struct LocalRange {
+  u32 offset = 0;
+  u32 size = 0;
+};
+
+struct Function {
+  const ptx::Function* source = nullptr;
+  std::vector<Op> ops;  ///< Loops are contiguous, and all else only jumps forward.
+  std::vector<OpInfo> infos;
+  u32 register_rows = 0;
+  u32 register_count = 0;
+  std::vector<Operand> read_before_written;  ///< Cleared on entry, so that no run depends on an earlier one.
+
+  u32 local_bytes = 0;                  ///< Its .param variables, then its .local ones.
+  std::vector<LocalRange> addressable;  ///< The variables that a pointer may reach.
+  std::vector<LocalRange> parameters;
+  std::vector<LocalRange> results;
+};
+
+struct Program {
+  std::deque<Function> functions;  ///< The kernel is first.
+  std::unordered_map<u64, const Function*> function_at;
+
+  std::vector<Source> sources;
+  std::vector<Place> places;
+  std::vector<Site> sites;
+  std::vector<std::pair<Constant, Slot>> constants;
+  u32 constant_rows = 0;
+  std::vector<SharedVariable> shared_variables;
+
+  /// Whether it has operations whose results depend on the order of blocks.
+  bool has_ordered_ops = false;
+  /// The offsets of the parameters that the kernel's stores derive their addresses from. Nothing if that is unknown.
+  std::optional<std::vector<u32>> written_parameters;
+
+  [[nodiscard]] const Source& source_of(const Op& op) const { return sources[op.info->source]; }
+  [[nodiscard]] const Place& place_of(const Op& op) const { return places[source_of(op).place]; }
+};
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "engine/program/module_image.hpp"
+#include "engine/program/program.hpp"
+
+namespace warpgauge::engine {
+
+/// Decodes a kernel and all that it can call, and holds what those functions have in common.
+class ProgramBuilder {
+ public:
+  ProgramBuilder(const ModuleImage& module_image, const ptx::Function& kernel);
+
+  Kernel build();
+
+  Slot constant(const Constant& constant);
+  /// In the shared space. All dynamic arrays are the same one.
+  u32 shared_address_of(const ptx::Variable& variable);
+  /// Its ops are there by the time the program runs.
+  const Function& function(const ptx::Function& source);
+  void include_address_taken_functions();
+
+  u32 add_site(Site::Kind kind, u32 first, u32 end);
+  u32 place_index(const Place& place);
+  [[nodiscard]] const KernelParameter& parameter(std::size_t index) const { return kernel_.parameters[index]; }
+  [[nodiscard]] Program& program() const { return *program_; }
+
+  const ModuleImage& image;
+
+ private:
+  void lay_out_parameters();
+
+  const ptx::Function& source_;
+  std::shared_ptr<Program> program_ = std::make_shared<Program>();
+  Kernel kernel_;
+  std::map<Constant, Slot> constants_;
+  std::unordered_map<const ptx::Variable*, u32> shared_indexes_;
+  std::map<std::pair<int, std::string>, u32> places_;
+  bool includes_address_taken_ = false;
+};
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/program/control_flow.hpp"
+#include "engine/program/program.hpp"
+
+namespace warpgauge::engine {
+
+/// One of the unlimited registers that decoding hands out. Operand::reg is its index, from 1, until they are allocated.
+struct VirtualRegister {
+  Width width = Width::word;
+  bool is_temporary = false;  ///< Written and read within one instruction.
+};
+
+/// The ops of one basic block.
+struct OpRange {
+  u32 begin = 0;
+  u32 end = 0;
+  std::vector<bool> guarded;  ///< By op: whether some lanes may skip it.
+};
+
+/// Lets registers that are never live together share a slot, so that a block's state stays in cache. Fills in the
+/// slots of the function's operands and its frame's size. `ranges` is indexed like `flow.blocks`.
+void allocate_registers(Function& function, const std::vector<VirtualRegister>& registers, const ControlFlow& flow,
+                        const std::vector<OpRange>& ranges);
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,122 @@
+#include "engine/run/block.hpp"
+
+#include <numeric>
+
+#include "engine/checks/sync_findings.hpp"
+#include "engine/run/rendezvous.hpp"
+#include "engine/run/worker.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+// A barrier inside a waiting loop takes a round in which nothing else happens.
+constexpr u32 idle_rounds_before_parking = 3;
+
+u64 hash_rows(u64 hash, const Row* rows, std::size_t count) {
+  for (std::size_t row = 0; row < count; ++row) {
+    for (const u32 word : rows[row].words) hash = mix(hash, word);
+  }
+  return hash;
+}
+
+}  // namespace
+
+Block::Block(const Grid& launch)
+    : grid(launch), constants(launch.program.constant_rows), shared(launch), warp_order_(launch.warps_per_block) {
+  for (const auto& [constant, slot] : grid.program.constants) {
+    grid.fill(constant, 0, reinterpret_cast<std::byte*>(constants.data()) + slot.offset());
+  }
+  warps.reserve(grid.warps_per_block);
+  for (u32 index = 0; index < grid.warps_per_block; ++index) warps.emplace_back(*this, index);
+  std::iota(warp_order_.begin(), warp_order_.end(), 0);
+}
+
+void Block::start(u64 block_number) {
+  number = block_number;
+  clock = 0;
+  for (const auto& [constant, slot] : grid.block_constants) {
+    grid.fill(constant, number, reinterpret_cast<std::byte*>(constants.data()) + slot.offset());
+  }
+  shared.reset();
+  barriers.reset();
+  races.reset();
+  undefined.reset();
+  live_warps = static_cast<u32>(low_mask(grid.warps_per_block));
+  for (Warp& warp : warps) warp.start(static_cast<LaneMask>(low_mask(grid.threads_per_block - warp.thread(0))));
+  if (grid.options.seed == 0) return;
+  u64 random = mix(grid.options.seed, number);
+  for (u32 i = 0; i < grid.warps_per_block; ++i) {
+    random = mix(random, i);
+    warp_order_[i] = i;
+    std::swap(warp_order_[i], warp_order_[random % (i + 1)]);
+  }
+}
+
+Block::Result Block::run(Worker& current_worker) {
+  worker = &current_worker;
+  races.resume();
+  gives_way_ = false;
+  for (u32 idle_rounds = 0; live_warps != 0;) {
+    if (idle_rounds == idle_rounds_before_parking || gives_way_) return Result::parked;
+    progressed_ = false;
+    const bool any_asleep = run_round();
+    idle_rounds = progressed_ ? 0 : idle_rounds + (any_asleep ? 1 : 0);
+  }
+  races.finish();
+  return Result::finished;
+}
+
+// Gives whether a strand is asleep after it.
+bool Block::run_round() {
+  bool any_ran = false;
+  bool any_asleep = false;
+  for (const u32 index : warp_order_) {
+    Warp& warp = warps[index];
+    if (!warp.can_run()) continue;
+    any_ran = true;
+    warp.run(*worker);
+    for (const Strand& strand : warp.strands) any_asleep |= strand.state == Strand::State::asleep;
+  }
+  if (!any_ran) break_standstill();
+  return any_asleep;
+}
+
+// Every thread waits at a barrier or a warp collective that cannot complete.
+void Block::break_standstill() {
+  for (Warp& warp : warps) {
+    if (grid.options.checks.sync && force_rendezvous(warp)) return;
+  }
+  throw stuck_at_barrier(*this);
+}
+
+void Block::note_exit(const Warp& warp) {
+  progressed_ = true;
+  if (warp.live == 0) live_warps &= ~lane_bit(warp.index);
+  barriers.note_exit(warp);
+}
+
+u64 Block::fingerprint() const {
+  u64 hash = hash_rows(mix(barriers.fingerprint(), clock), shared.contents().data(), shared.contents().size());
+  for (const Warp& warp : warps) {
+    for (const Strand& strand : warp.strands) {
+      hash = mix(mix(hash, strand.lanes), reinterpret_cast<std::uintptr_t>(strand.op));
+      for (const Frame* frame = strand.frame; frame != nullptr; frame = frame->caller) {
+        hash = hash_rows(hash, frame->rows.data(), frame->function->register_rows + frame->local_words());
+      }
+    }
+  }
+  return hash;
+}
+
+std::pair<const Warp*, const Strand*> Block::waiting_strand() const {
+  std::pair<const Warp*, const Strand*> any{};
+  for (const Warp& warp : warps) {
+    for (const Strand& strand : warp.strands) {
+      if (strand.state == Strand::State::asleep) return {&warp, &strand};
+      if (any.first == nullptr) any = {&warp, &strand};
+    }
+  }
+  return any;
+}
+
+}  // namespace warpgauge::engine

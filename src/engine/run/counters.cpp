@@ -1,0 +1,96 @@
+#include "engine/run/counters.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace warpgauge::engine {
+namespace {
+
+// In the order of InstructionClass.
+constexpr auto class_names = std::to_array<const char*>(
+    {"integer", "float", "conversion", "move", "memory", "atomic", "control", "warp", "matrix", "texture"});
+
+struct PlaceCounts {
+  Counters counters;
+  std::array<u64, class_names.size()> mix{};
+};
+
+void add_run(const Program& program, const Site& site, const SiteCounts& counts, std::vector<PlaceCounts>& places) {
+  for (u32 i = site.first; i < site.end; ++i) {
+    const Source& source = program.sources[i];
+    PlaceCounts& place = places[source.place];
+    place.counters.warp_instructions += counts.executions;
+    place.counters.flops += counts.amount * source.flops;
+    place.mix[static_cast<std::size_t>(source.instruction_class)] += counts.executions;
+  }
+}
+
+void add_site(const Source& source, Site::Kind kind, const SiteCounts& counts, Counters& counters) {
+  switch (kind) {
+    case Site::Kind::run:
+      break;
+    case Site::Kind::branch:
+      counters.branches += counts.executions;
+      counters.divergent_branches += counts.cost;
+      break;
+    case Site::Kind::guard:
+      counters.flops -= counts.amount * source.flops;
+      break;
+    case Site::Kind::global_load:
+      counters.global_load_requests += counts.executions;
+      counters.global_load_bytes += counts.amount;
+      counters.global_load_sectors += counts.cost;
+      break;
+    case Site::Kind::global_store:
+      counters.global_store_requests += counts.executions;
+      counters.global_store_bytes += counts.amount;
+      counters.global_store_sectors += counts.cost;
+      break;
+    case Site::Kind::shared_load:
+      counters.shared_load_requests += counts.executions;
+      counters.shared_load_conflicts += counts.cost;
+      break;
+    case Site::Kind::shared_store:
+      counters.shared_store_requests += counts.executions;
+      counters.shared_store_conflicts += counts.cost;
+      break;
+    case Site::Kind::atomic:
+      counters.atomic_requests += counts.executions;
+      break;
+  }
+}
+
+LineCounters line_of(const Place& place, const PlaceCounts& counts) {
+  LineCounters line{place, counts.counters};
+  for (std::size_t i = 0; i < class_names.size(); ++i) {
+    if (counts.mix[i] != 0) line.instruction_mix[class_names[i]] = counts.mix[i];
+  }
+  return line;
+}
+
+}  // namespace
+
+void add_counters(const Program& program, std::span<const SiteCounts> counts, bool by_line, LaunchRecord& record) {
+  std::vector<PlaceCounts> places(program.places.size());
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const Site& site = program.sites[i];
+    if (counts[i].executions == 0 || site.first == site.end) continue;
+    if (site.kind == Site::Kind::run || site.kind == Site::Kind::branch) add_run(program, site, counts[i], places);
+    const Source& last = program.sources[site.end - 1];
+    add_site(last, site.kind, counts[i], places[last.place].counters);
+  }
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    Counters& counters = places[i].counters;
+    // A fault can end a run after a guard has been counted, and before the run itself has.
+    if (static_cast<s64>(counters.flops) < 0) counters.flops = 0;
+    record.counters += counters;
+    if (by_line && program.places[i].line != 0 && counters != Counters{}) {
+      record.lines.push_back(line_of(program.places[i], places[i]));
+    }
+  }
+  std::sort(record.lines.begin(), record.lines.end(), [](const LineCounters& a, const LineCounters& b) {
+    return std::tie(a.place.file, a.place.line) < std::tie(b.place.file, b.place.line);
+  });
+}
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,28 @@
+#include "engine/run/frame.hpp"
+
+#include <cstring>
+
+namespace warpgauge::engine {
+
+Frame* FramePool::acquire(const Function& function, LaneMask lanes) {
+  if (free_.empty()) free_.push_back(all_.emplace_back(std::make_unique<Frame>()).get());
+  Frame& frame = *free_.back();
+  free_.pop_back();
+  frame.function = &function;
+  frame.caller = nullptr;
+  frame.call = frame.user_call = nullptr;
+  frame.lanes = lanes;
+  frame.depth = 0;
+  frame.stack_bytes = function.local_bytes;
+  frame.undefined.clear();
+
+  const std::size_t rows = function.register_rows + frame.local_words();
+  if (frame.rows.size() <= rows) frame.rows.resize(rows + 1);
+  if (function.local_bytes != 0) std::memset(&frame.rows[function.register_rows], 0, frame.local_words() * sizeof(Row));
+  for (const Operand& operand : function.read_before_written) {
+    std::memset(reinterpret_cast<std::byte*>(frame.rows.data()) + operand.slot.offset(), 0, bytes_of(operand.width));
+  }
+  return &frame;
+}
+
+}  // namespace warpgauge::engine

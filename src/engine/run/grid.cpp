@@ -1,0 +1,102 @@
+#include "engine/run/grid.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace warpgauge::engine {
+namespace {
+
+Dim3 coordinates(u64 number, const Dim3& extent) {
+  if (number < extent.x) return {static_cast<u32>(number), 0, 0};
+  const u64 row = number / extent.x;
+  return {static_cast<u32>(number % extent.x), static_cast<u32>(row % extent.y), static_cast<u32>(row / extent.y)};
+}
+
+u32 along(const Dim3& dim, u64 axis) { return axis == 0 ? dim.x : axis == 1 ? dim.y : dim.z; }
+
+u64 uniform_value(const Grid& grid, const Constant& constant, u64 block) {
+  using Kind = Constant::Kind;
+  switch (constant.kind) {
+    case Kind::parameter:
+    case Kind::signed_parameter: {
+      u64 bits = 0;
+      std::memcpy(&bits, &grid.parameter_bytes[constant.value], constant.size);
+      return constant.kind == Kind::parameter ? bits : static_cast<u64>(sign_extend(bits, constant.size * 8U));
+    }
+    case Kind::block_size:
+      return along(grid.config.block, constant.value);
+    case Kind::grid_size:
+      return along(grid.config.grid, constant.value);
+    case Kind::block_index:
+      return along(grid.block_index(block), constant.value);
+    case Kind::multiprocessor:
+      return block % limits::multiprocessors;
+    case Kind::dynamic_shared_bytes:
+      return grid.config.dynamic_shared_bytes;
+    case Kind::total_shared_bytes:
+      return grid.config.dynamic_shared_bytes + grid.kernel.static_shared_bytes;
+    case Kind::grid_workspace:
+      return grid.workspace >> constant.value;
+    default:
+      return constant.value;
+  }
+}
+
+LaneMask lanes_around(unsigned lane, u64 parts) {
+  const LaneMask below = lane_bit(lane) - 1;
+  const LaneMask above = ~below & ~lane_bit(lane);
+  return ((parts & 1) != 0 ? below : 0) | ((parts & 2) != 0 ? lane_bit(lane) : 0) | ((parts & 4) != 0 ? above : 0);
+}
+
+}  // namespace
+
+Grid::Grid(const Kernel& launched, const LaunchConfig& launch_config, const Options& engine_options,
+           AllocationTable& allocations, Address workspace_address)
+    : kernel(launched),
+      program(*launched.program),
+      config(launch_config),
+      options(engine_options),
+      memory(allocations),
+      workspace(workspace_address),
+      threads_per_block(static_cast<u32>(config.block.volume())),
+      warps_per_block((threads_per_block + warp_size - 1) / warp_size),
+      parameter_bytes(config.parameters.begin(), config.parameters.end()),
+      thread_index(std::size_t{warps_per_block} * thread_rows) {
+  // Compilers read the end of a struct in words that may reach past it.
+  parameter_bytes.resize(round_up(kernel.parameter_bytes, 16));
+  parameters = {
+      .base = parameters_address, .size = parameter_bytes.size(), .host = parameter_bytes.data(), .writable = false};
+  for (u32 thread = 0; thread < warps_per_block * warp_size; ++thread) {
+    const Dim3 at = thread_index_of(thread);
+    const std::array<u32, thread_rows> values{at.x, at.y, at.z, thread / warp_size};
+    for (unsigned row = 0; row < thread_rows; ++row) {
+      thread_index[thread / warp_size * thread_rows + row].words[thread % warp_size] = values[row];
+    }
+  }
+  for (const auto& entry : program.constants) {
+    const Constant::Kind kind = entry.first.kind;
+    if (kind == Constant::Kind::block_index || kind == Constant::Kind::multiprocessor) block_constants.push_back(entry);
+  }
+}
+
+Dim3 Grid::block_index(u64 block) const { return coordinates(block, config.grid); }
+
+Dim3 Grid::thread_index_of(u32 thread) const { return coordinates(thread, config.block); }
+
+void Grid::fill(const Constant& constant, u64 block, std::byte* lanes) const {
+  const u64 value = uniform_value(*this, constant, block);
+  if (constant.width == Width::predicate) {
+    *reinterpret_cast<LaneMask*>(lanes) = value != 0 ? all_lanes : 0;
+  } else if (constant.width == Width::double_word) {
+    reinterpret_cast<Lanes<u64>*>(lanes)->fill(value);
+  } else if (constant.kind == Constant::Kind::lane_index || constant.kind == Constant::Kind::lane_mask) {
+    auto& words = *reinterpret_cast<Lanes<u32>*>(lanes);
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      words[lane] = constant.kind == Constant::Kind::lane_index ? lane : lanes_around(lane, constant.value);
+    }
+  } else {
+    reinterpret_cast<Lanes<u32>*>(lanes)->fill(static_cast<u32>(value));
+  }
+}
+
+}  // namespace warpgauge::engine

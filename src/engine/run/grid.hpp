@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/launch.hpp"
+#include "engine/memory/allocation_table.hpp"
+#include "engine/module.hpp"
+#include "engine/options.hpp"
+#include "engine/program/program.hpp"
+
+namespace warpgauge::engine {
+
+/// What all the blocks of one launch have in common. It does not change while they run.
+struct Grid {
+  Grid(const Kernel& launched, const LaunchConfig& launch_config, const Options& engine_options,
+       AllocationTable& allocations, Address workspace_address);
+  Grid(const Grid&) = delete;
+  Grid& operator=(const Grid&) = delete;
+
+  /// The x, y and z of a block or a thread, from its number.
+  [[nodiscard]] Dim3 block_index(u64 block) const;
+  [[nodiscard]] Dim3 thread_index_of(u32 thread) const;
+
+  /// Writes a constant's lanes, as the block of this number sees them.
+  void fill(const Constant& constant, u64 block, std::byte* lanes) const;
+
+  const Kernel& kernel;
+  const Program& program;
+  const LaunchConfig& config;
+  const Options& options;
+  AllocationTable& memory;
+  const Address workspace;  ///< Where grid.sync() counts arrivals. Null unless the launch is cooperative.
+  const u32 threads_per_block;
+  const u32 warps_per_block;
+
+  std::vector<std::byte> parameter_bytes;
+  Region parameters;
+  std::vector<Row> thread_index;                           ///< Bank::thread_index of each warp.
+  std::vector<std::pair<Constant, Slot>> block_constants;  ///< Those that differ from block to block.
+};
+
+}  // namespace warpgauge::engine

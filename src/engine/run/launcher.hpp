@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/checks/race_detector.hpp"
+#include "engine/launch.hpp"
+#include "engine/memory/allocation_table.hpp"
+#include "engine/module.hpp"
+#include "engine/options.hpp"
+#include "engine/run/thread_pool.hpp"
+
+namespace warpgauge::engine {
+
+/// Takes a launch from its configuration to its result. It keeps threads and buffers from one to the next.
+class Launcher {
+ public:
+  Launcher(const Options& options, AllocationTable& memory);
+
+  LaunchResult launch(const Kernel& kernel, const LaunchConfig& config, bool line_counters);
+
+ private:
+  void choose_memory_to_watch(const Grid& grid) const;
+
+  const Options& options_;
+  AllocationTable& memory_;
+  const unsigned workers_;
+  ThreadPool pool_;
+  RaceDetector global_races_;
+  /// What grid.sync() keeps in global memory: its own size, and a count of arrivals.
+  alignas(256) std::array<u32, 2> grid_workspace_{};
+};
+
+}  // namespace warpgauge::engine

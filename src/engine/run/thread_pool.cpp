@@ -1,0 +1,100 @@
+#include "engine/run/thread_pool.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <fstream>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace warpgauge::engine {
+
+unsigned usable_cores() {
+  cpu_set_t allowed;
+  unsigned cores = std::thread::hardware_concurrency();
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
+  std::ifstream limit("/sys/fs/cgroup/cpu.max");
+  unsigned long quota = 0;
+  unsigned long period = 0;
+  if (limit >> quota >> period && period != 0) cores = std::min<unsigned long>(cores, (quota + period - 1) / period);
+  return std::max(cores, 1U);
+}
+
+struct ThreadPool::State {
+  pid_t process = getpid();
+  std::mutex mutex;
+  std::condition_variable job_posted;
+  std::condition_variable job_done;
+  const std::function<void()>* job = nullptr;
+  unsigned wanted = 0;
+  unsigned running = 0;
+  bool closing = false;
+  std::vector<std::thread> threads;
+
+  void serve() {
+    // The program's signal handlers should run on the program's own threads.
+    sigset_t signals;
+    sigfillset(&signals);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&signals, fault);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+    std::unique_lock lock(mutex);
+    for (;;) {
+      job_posted.wait(lock, [&] { return wanted != 0 || closing; });
+      if (closing) return;
+      --wanted;
+      ++running;
+      lock.unlock();
+      (*job)();
+      lock.lock();
+      if (--running == 0) job_done.notify_one();
+    }
+  }
+
+  void grow_to(unsigned count) {
+    try {
+      while (threads.size() < count) threads.emplace_back([this] { serve(); });
+    } catch (const std::system_error&) {
+      return;  // Fewer threads give the same results.
+    }
+  }
+};
+
+ThreadPool::ThreadPool() : state_(std::make_unique<State>()) {}
+
+ThreadPool::~ThreadPool() {
+  if (state_->process != getpid()) {
+    static_cast<void>(state_.release());  // NOLINT(bugprone-unused-return-value): its threads are the parent's.
+    return;
+  }
+  {
+    const std::lock_guard lock(state_->mutex);
+    state_->closing = true;
+  }
+  state_->job_posted.notify_all();
+  for (std::thread& thread : state_->threads) thread.join();
+}
+
+void ThreadPool::run(unsigned helpers, const std::function<void()>& job) {
+  if (helpers == 0) return job();
+  if (state_->process != getpid()) {
+    static_cast<void>(state_.release());  // NOLINT(bugprone-unused-return-value): its threads are the parent's.
+    state_ = std::make_unique<State>();
+  }
+  state_->grow_to(helpers);
+  std::unique_lock lock(state_->mutex);
+  state_->job = &job;
+  state_->wanted = helpers;
+  lock.unlock();
+  state_->job_posted.notify_all();
+  job();
+  lock.lock();
+  state_->wanted = 0;
+  state_->job_done.wait(lock, [&] { return state_->running == 0; });
+}
+
+}  // namespace warpgauge::engine

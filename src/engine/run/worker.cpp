@@ -1,0 +1,142 @@
+#include "engine/run/worker.hpp"
+
+#include <algorithm>
+#include <cfenv>
+
+#include "engine/checks/sync_findings.hpp"
+#include "engine/run/block.hpp"
+#include "engine/run/schedule.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+// The host program may have changed the rounding mode, or turned subnormals off.
+class DefaultFloatEnvironment {
+ public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
+  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_{};
+};
+
+// Turns what ends a launch into the outcome's fault.
+template <class Run>
+void run_guarded(const Grid& grid, Outcome& outcome, const Run& run) {
+  try {
+    run();
+  } catch (Fault& fault) {
+    outcome.fault = std::move(fault);
+  } catch (const std::bad_alloc&) {
+    outcome.fault = {LaunchStatus::unsupported,
+                     {.kind = "unsupported",
+                      .message = "the CPU engine ran out of memory",
+                      .hint = "use a smaller size, or --checks bounds",
+                      .kernel = grid.kernel.name}};
+  }
+}
+
+}  // namespace
+
+Worker::Worker(const Grid& grid, Schedule& schedule) : grid_(grid), schedule_(schedule) {}
+
+Worker::~Worker() = default;
+
+void Worker::work() {
+  const DefaultFloatEnvironment environment;
+  std::unique_ptr<Outcome> outcome;
+  while (const auto chunk = schedule_.claim()) {
+    chunk_ = *chunk;
+    has_turn_ = false;
+    deferred_ranges_.clear();
+    patterns_.resize(pattern_cache_size);
+    if (!outcome) outcome = schedule_.fresh_outcome();
+    outcome_ = outcome.get();
+    try {
+      run_guarded(grid_, *outcome, [&] { run_chunk(); });
+      schedule_.finish(*this, chunk_, outcome);
+    } catch (const Schedule::Abandoned&) {
+      return;
+    }
+  }
+}
+
+void Worker::run_chunk() {
+  const auto [first, end] = schedule_.positions_of(chunk_);
+  for (u64 position = first; position < end; ++position) {
+    if (!block_) block_ = std::make_unique<Block>(grid_);
+    block_->start(schedule_.block_at(position));
+    if (position == first && schedule_.past_deadline()) {
+      throw out_of_time(*block_, {grid_.program.functions.front().ops.data(), 0});
+    }
+    try {
+      if (block_->run(*this) == Block::Result::parked) outcome_->parked.push_back(std::move(block_));
+    } catch (const Fault&) {
+      block_->races.finish();
+      block_.reset();
+      throw;
+    }
+  }
+}
+
+bool Worker::resume(Block& block, Outcome& outcome) {
+  outcome_ = &outcome;
+  has_turn_ = true;
+  deferred_ranges_.clear();
+  bool finished = false;
+  run_guarded(grid_, outcome, [&] { finished = block.run(*this) == Block::Result::finished; });
+  return finished;
+}
+
+void Worker::take_turn() {
+  if (has_turn_) return;
+  schedule_.wait_for_turn(chunk_);
+  has_turn_ = true;
+  schedule_.flush(*outcome_);
+  deferred_ranges_.clear();
+}
+
+AtomicBatch& Worker::defer_atomic(const Region& region, Address low, Address high) {
+  const auto range = std::find_if(deferred_ranges_.begin(), deferred_ranges_.end(),
+                                  [&](const DeferredRange& known) { return known.region == &region; });
+  if (range == deferred_ranges_.end()) {
+    deferred_ranges_.push_back({&region, low, high});
+  } else {
+    *range = {&region, std::min(range->low, low), std::max(range->high, high)};
+  }
+  return outcome_->deferred_atomics.emplace_back();
+}
+
+void Worker::settle_atomics(Address low, Address high) {
+  const auto overlaps = [&](const DeferredRange& range) { return low < range.high && range.low < high; };
+  if (std::any_of(deferred_ranges_.begin(), deferred_ranges_.end(), overlaps)) take_turn();
+}
+
+void Worker::limit_backlog() {
+  // With the turn there is no reason to let the log outgrow the cache.
+  constexpr std::size_t cache_bytes = 256 * 1024;
+  const std::size_t backlog =
+      outcome_->deferred_atomics.size() * sizeof(AtomicBatch) + outcome_->global_accesses.bytes();
+  if (backlog < cache_bytes) return;
+  if (has_turn_) {
+    schedule_.flush(*outcome_);
+  } else if (backlog > schedule_.backlog_limit() || schedule_.is_turn_of(chunk_)) {
+    take_turn();
+  }
+}
+
+void Worker::check_stop(const Warp& warp, const Op& op) {
+  schedule_.throw_if_ended();
+  if (schedule_.past_deadline()) throw out_of_time(warp.block, {&warp.blame(op), warp.thread(first_lane(warp.active))});
+}
+
+bool Worker::output_is_full() const {
+  return schedule_.output_is_full() || outcome_->output.size() > grid_.options.printf_limit_bytes;
+}
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,7 @@
+#include "engine/vector/handlers.hpp"
+
+namespace warpgauge::engine {
+
+constinit const std::span<const VectorHandler> avx512_handlers = handlers;
+
+}  // namespace warpgauge::engine

@@ -1,0 +1,211 @@
+#pragma once
+
+// Loads, stores and atomics whose lanes all fall in one region, as nearly all do. Anything else, faults included, is
+// left to the general handlers.
+
+#include <algorithm>
+
+#include "engine/instructions/atomic.hpp"
+#include "engine/instructions/load_store.hpp"
+#include "engine/memory/pattern.hpp"
+#include "engine/vector/lanewise.hpp"
+
+namespace warpgauge::engine {
+namespace {
+
+using ptx::Space;
+using Shape = Pattern::Shape;
+
+template <Space space>
+using AddressIn = std::conditional_t<space == Space::shared, u32, u64>;
+
+// False if the lanes are too far apart, or are not aligned alike.
+template <class T>
+[[gnu::noinline, gnu::flatten]] bool learn(Pattern& pattern, const Lanes<T>& addresses, LaneMask lanes, u32 size) {
+  constexpr T reach = T{1} << 29;
+  const unsigned first = first_lane(lanes);
+  const T origin = addresses[first];
+  alignas(64) Lanes<u32> moved;
+  alignas(64) Lanes<u32> uneven;
+  T spread = 0;
+  s32 low = 0;
+  s32 high = 0;
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    const T distance = (addresses[lane] - origin) & (T{0} - T{(lanes & lane_bits[lane]) != 0});
+    spread |= distance + reach;
+    moved[lane] = static_cast<u32>(distance);
+  }
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    low = std::min(low, pattern.offsets[lane] = static_cast<s32>(moved[lane]));
+    high = std::max(high, static_cast<s32>(moved[lane]));
+    uneven[lane] = moved[lane] - (lane - first) * size;
+  }
+  pattern.lanes = 0;
+  if (spread >= 2 * reach || (spread & (size - 1)) != 0) return false;
+  pattern.lanes = lanes;
+  pattern.low = low;
+  pattern.high = high + static_cast<s32>(size);
+  pattern.contiguous = (nonzero_lanes(uneven) & lanes) == 0 && ((lanes >> first) & ((lanes >> first) + 1)) == 0;
+  pattern.costs.fill(Pattern::unknown_cost);
+  for (unsigned half = 0; half < 2; ++half) {
+    const u32* offsets = &moved[half * half_warp];
+    u32 from_uniform = 0;
+    u32 from_contiguous = 0;
+    for (unsigned lane = 0; lane < half_warp; ++lane) {
+      from_uniform |= offsets[lane] - offsets[0];
+      from_contiguous |= offsets[lane] - offsets[0] - lane * size;
+    }
+    pattern.halves[half] = from_contiguous == 0 ? Shape::contiguous
+                           : from_uniform == 0  ? Shape::uniform
+                                                : Shape::scattered;
+  }
+  return true;
+}
+
+struct Located {
+  Pattern* pattern = nullptr;  ///< Null if the general handler must do it.
+  const Region* region = nullptr;
+  Address origin = 0;
+
+  [[nodiscard]] std::byte* host() const { return region->host + (origin - region->base); }
+  [[nodiscard]] Request request() const {
+    return {region, origin, &pattern->offsets, pattern->low, pattern->high, pattern->lanes, pattern->contiguous};
+  }
+  [[nodiscard]] bool is_observed(const Warp& warp) const {
+    return region->initialized != nullptr || region->can_race || warp.observes_every_access;
+  }
+};
+
+// Checks and counts a request.
+template <Space space, AccessKind kind>
+Located locate(Warp& warp, const Op& op, u32 size) {
+  using T = AddressIn<space>;
+  const Lanes<T>& addresses = warp.at<Lanes<T>>(op.slots[0]);
+  const LaneMask lanes = warp.active;
+  const T first = addresses[first_lane(lanes)];
+  const Address origin =
+      static_cast<T>(first + static_cast<T>(op.offset)) + (space == Space::shared ? window_base(Window::shared) : 0);
+  const bool is_shared =
+      space == Space::shared || (space == Space::generic && origin >> 32 == window_base(Window::shared) >> 32);
+  if (space == Space::generic && !is_shared && origin >= window_base(Window::shared)) return {};
+
+  const u32 site = op.site + (space == Space::generic && is_shared ? 1 : 0);
+  Pattern& pattern = warp.patterns[site % pattern_cache_size];
+  if (pattern.site != site || pattern.lanes != lanes || any_lane_differs(addresses, first, pattern.offsets, lanes))
+      [[unlikely]] {
+    pattern.site = site;
+    if (!learn(pattern, addresses, lanes, size)) return {};
+  }
+  const auto within = [&](const Region* region) {
+    const u64 start = origin + pattern.low - region->base;
+    return static_cast<s64>(start) >= 0 && start + static_cast<u32>(pattern.high - pattern.low) <= region->size;
+  };
+  const Region* region = pattern.region;
+  if (is_shared) {
+    const u32 variable = shared_variable_at(static_cast<u32>(origin));
+    if (variable >= warp.shared_variable_count || !within(region = &warp.shared_variables[variable])) return {};
+  } else if (region == nullptr || !within(region)) [[unlikely]] {
+    region = pattern.region = find_lasting_region(warp, origin);
+    if (region == nullptr || !within(region)) return {};
+  }
+  if ((origin & (size - 1)) != 0 || (kind != AccessKind::load && !is_shared && !region->writable)) return {};
+
+  SiteCounts& counts = warp.counts[site];
+  ++counts.executions;
+  if constexpr (kind != AccessKind::atomic) {
+    const u32 position = origin % pattern.costs.size();
+    const u8 cost = pattern.costs[position];
+    counts.cost += cost != Pattern::unknown_cost ? cost : pattern.learn_cost(position, is_shared, op.info->access);
+    if (!is_shared) counts.amount += u64{static_cast<unsigned>(std::popcount(lanes))} * size;
+  }
+  return {&pattern, region, origin};
+}
+
+template <class T, u32 count>
+void read_element(LaneOf<T>* to, const std::byte* host, const Pattern& pattern) {
+  for (unsigned half = 0; half < 2; ++half, to += half_warp) {
+    const s32* offsets = &pattern.offsets[half * half_warp];
+    const std::byte* start = host + offsets[0];
+    if (pattern.halves[half] == Shape::contiguous) {
+#pragma GCC ivdep
+      for (unsigned lane = 0; lane < half_warp; ++lane)
+        to[lane] = to_lane(read_unaligned<T>(start + lane * count * sizeof(T)));
+    } else if (pattern.halves[half] == Shape::uniform) {
+      const LaneOf<T> value = to_lane(read_unaligned<T>(start));
+      for (unsigned lane = 0; lane < half_warp; ++lane) to[lane] = value;
+    } else {
+      gather_half<T>(to, host, offsets);
+    }
+  }
+}
+
+// Inactive lanes have an offset of 0, so reading for all 32 stays within what was checked.
+template <Space space, class T, u32 count>
+[[gnu::flatten]] const Op* load(Warp& warp, const Op* op) {
+  const Located at = locate<space, AccessKind::load>(warp, *op, count * sizeof(T));
+  if (at.pattern == nullptr) return load_anywhere(warp, op);
+  if (at.is_observed(warp)) observe_load(warp, *op, op->info->access, at.request());
+  for (u32 i = 0; i < count; ++i) {
+    auto& result = warp.at<Lanes<LaneOf<T>>>(op->slots[i + 1]);
+    alignas(64) Lanes<LaneOf<T>> values;
+    const bool is_whole = warp.active == all_lanes;
+    read_element<T, count>(is_whole ? result.data() : values.data(), at.host() + i * sizeof(T), *at.pattern);
+    if (!is_whole) assign_lanes(result, warp.active, [&](unsigned lane) { return values[lane]; });
+  }
+  return warp.proceed(op);
+}
+
+template <class T, u32 count>
+[[gnu::noinline, gnu::flatten]] void observe_stored(Warp& warp, const Op& op, const Request& request) {
+  alignas(64) Lanes<u32> digests{};
+  for (u32 i = 0; i < count && request.region->can_race; ++i) {
+    const Input<T> values(warp, op.slots[i + 1]);
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      digests[lane] = digest_word(digests[lane], static_cast<u32>(values[lane]));
+      if constexpr (sizeof(T) == 8) digests[lane] = digest_word(digests[lane], static_cast<u32>(values[lane] >> 32));
+    }
+  }
+  alignas(64) ValueDigests short_digests;
+  for (unsigned lane = 0; lane < warp_size; ++lane) short_digests[lane] = static_cast<u16>(digests[lane]);
+  observe_store(warp, op, op.info->access, request, &short_digests);
+}
+
+template <Space space, class T, u32 count>
+[[gnu::flatten]] const Op* store(Warp& warp, const Op* op) {
+  const Located at = locate<space, AccessKind::store>(warp, *op, count * sizeof(T));
+  if (at.pattern == nullptr) return store_anywhere(warp, op);
+  if (at.is_observed(warp)) observe_stored<T, count>(warp, *op, at.request());
+  warp.note_store(warp.frame->depth == 0 ? *op : warp.blame(*op));
+  std::byte* host = at.host();
+  std::array<const LaneOf<T>*, count> elements;
+  for (u32 i = 0; i < count; ++i) elements[i] = warp.at<Lanes<LaneOf<T>>>(op->slots[i + 1]).data();
+  const auto write = [&](std::byte* to, unsigned lane) {
+    for (u32 i = 0; i < count; ++i) {
+      const auto value = static_cast<T>(elements[i][lane]);
+      std::memcpy(to + i * sizeof value, &value, sizeof value);
+    }
+  };
+  const Pattern& pattern = *at.pattern;
+  for (unsigned first = 0; first < warp_size; first += half_warp) {
+    const LaneMask lanes = pattern.lanes >> first & 0xffff;
+    if (lanes == 0xffff && pattern.halves[first / half_warp] == Shape::contiguous) {
+      std::byte* start = host + pattern.offsets[first];
+#pragma GCC ivdep
+      for (std::size_t lane = 0; lane < half_warp; ++lane) write(start + lane * count * sizeof(T), first + lane);
+    } else {
+      for (const unsigned lane : EachLane(lanes << first)) write(host + pattern.offsets[lane], lane);
+    }
+  }
+  return op + 1;
+}
+
+template <Space space>
+[[gnu::flatten]] const Op* atomic(Warp& warp, const Op* op) {
+  const Located at = locate<space, AccessKind::atomic>(warp, *op, op->info->access.size);
+  if (at.pattern == nullptr) return atomic_anywhere(warp, op);
+  perform_atomic(warp, *op, at.request());
+  return warp.proceed(op);
+}
+
+}  // namespace
+}  // namespace warpgauge::engine

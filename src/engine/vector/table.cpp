@@ -1,0 +1,56 @@
+#include "engine/vector/table.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <unordered_map>
+
+namespace warpgauge::engine {
+namespace {
+
+using HandlersByName = std::unordered_map<std::string_view, Handler>;
+
+HandlersByName by_name(std::span<const VectorHandler> handlers) {
+  HandlersByName map;
+  for (auto [names, handler] : handlers) {
+    while (!names.empty()) {
+      const std::size_t length = std::min(names.find(' '), names.size());
+      map.emplace(names.substr(0, length), handler);
+      names.remove_prefix(std::min(length + 1, names.size()));
+    }
+  }
+  return map;
+}
+
+}  // namespace
+
+Handler find_vector_handler(Isa isa, std::string_view name) {
+  // Never destroyed, as a program may launch kernels from its own static destructors.
+  static const auto* const maps =
+      new std::array{by_name(portable_handlers), by_name(avx2_handlers), by_name(avx512_handlers)};
+  static const Isa widest = widest_isa();
+  const HandlersByName& map = (*maps)[static_cast<std::size_t>(std::min(isa, widest))];
+  const auto found = map.find(name);
+  return found == map.end() ? nullptr : found->second;
+}
+
+Isa widest_isa() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
+    return Isa::portable;
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                          __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512vl");
+  return has_avx512 ? Isa::avx512 : Isa::avx2;
+#else
+  return Isa::portable;
+#endif
+}
+
+Isa default_isa() {
+  const char* variable = std::getenv("WARPGAUGE_ENGINE_ISA");
+  const std::string_view name = variable == nullptr ? "" : variable;
+  return std::min(name == "portable" ? Isa::portable : name == "avx2" ? Isa::avx2 : Isa::avx512, widest_isa());
+}
+
+}  // namespace warpgauge::engine

@@ -42,6 +42,7 @@ struct Fragment {
   unsigned registers = 0;
   /// For each element in the order of Packed: row * columns + column.
   std::vector<u16> positions;
+  bool in_fours = false;  ///< Each four elements in that order are neighbours in the matrix too.
 
   [[nodiscard]] unsigned register_bytes() const { return element == Element::f64 ? sizeof(u64) : sizeof(u32); }
 };

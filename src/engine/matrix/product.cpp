@@ -7,15 +7,16 @@
 #include <limits>
 
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-#define WARPGAUGE_ALSO_FOR_FMA [[gnu::target_clones("fma", "default")]]
+#define WARPGAUGE_FOR_EACH_CPU [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]]
 #else
-#define WARPGAUGE_ALSO_FOR_FMA
+#define WARPGAUGE_FOR_EACH_CPU
 #endif
 
 namespace warpgauge::engine::matrix {
 namespace {
 
 constexpr unsigned most_results = 256;
+constexpr s32 float_infinity = 0x7f800000;
 constexpr u32 float_nan = 0x7fffffff;
 
 template <class T>
@@ -27,22 +28,50 @@ T element_at(const Packed& packed, std::size_t index) {
 
 /// Fills a row-major matrix with `convert` of each element.
 template <class T, class Value, class Convert>
-void spread(const Fragment& fragment, const Packed& packed, Value* matrix, Convert convert) {
+void spread(const Fragment& fragment, const Packed& packed, Value* __restrict matrix, Convert convert) {
   const u16* positions = fragment.positions.data();
-  for (std::size_t start = 0; start < fragment.positions.size(); start += warp_size) {
+  const std::size_t count = fragment.positions.size();
+  for (std::size_t start = 0; start < count; start += warp_size) {
+    Lanes<Value> values;
+    for (std::size_t i = 0; i < warp_size; ++i) values[i] = convert(element_at<T>(packed, start + i));
+    if (fragment.in_fours) {
 #pragma GCC unroll 8
-    for (std::size_t i = start; i < start + warp_size; ++i) matrix[positions[i]] = convert(element_at<T>(packed, i));
+      for (std::size_t i = 0; i < warp_size; i += 4)
+        std::memcpy(matrix + positions[start + i], &values[i], 4 * sizeof(Value));
+    } else {
+#pragma GCC unroll 32
+      for (std::size_t i = 0; i < warp_size; ++i) matrix[positions[start + i]] = values[i];
+    }
   }
 }
 
+/// The reverse. `convert` also gets the element's index in Packed.
 template <class Value, class Convert>
 void collect(const Fragment& fragment, const Value* matrix, Packed& packed, Convert convert) {
-  std::byte* next = packed.bytes.data();
-  for (const u16 position : fragment.positions) {
-    const auto element = convert(matrix[position]);
-    std::memcpy(next, &element, sizeof element);
-    next += sizeof element;
+  const u16* positions = fragment.positions.data();
+  const std::size_t count = fragment.positions.size();
+  for (std::size_t start = 0; start < count; start += warp_size) {
+    Lanes<Value> values;
+    if (fragment.in_fours) {
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < warp_size; i += 4)
+        std::memcpy(&values[i], matrix + positions[start + i], 4 * sizeof(Value));
+    } else {
+      for (std::size_t i = 0; i < warp_size; ++i) values[i] = matrix[positions[start + i]];
+    }
+    Lanes<decltype(convert(Value(), 0))> elements;
+    for (std::size_t i = 0; i < warp_size; ++i) elements[i] = convert(values[i], start + i);
+    std::memcpy(&packed.bytes[start * sizeof elements[0]], &elements, sizeof elements);
   }
+}
+
+/// Without branches, so that it is vectorized.
+float from_half(u32 bits) {
+  const u32 magnitude = bits & 0x7fff;
+  const u32 is_subnormal = -static_cast<u32>(magnitude < 0x400), is_special = -static_cast<u32>(magnitude >= 0x7c00);
+  const u32 normal = ((magnitude << 13) + ((127 - 15) << 23)) | (is_special & 0x7f800000);
+  const auto subnormal = std::bit_cast<u32>(static_cast<float>(static_cast<s32>(magnitude)) * 0x1p-24F);
+  return std::bit_cast<float>((bits & 0x8000) << 16 | (subnormal & is_subnormal) | (normal & ~is_subnormal));
 }
 
 /// Every value of a narrow format, by its bits.
@@ -56,9 +85,8 @@ const float* values_of() {
   return values.data();
 }
 
-template <class T>
 void spread_by_table(const Fragment& fragment, const Packed& packed, float* matrix, const float* values) {
-  spread<T>(fragment, packed, matrix, [values](T bits) { return values[bits]; });
+  spread<u8>(fragment, packed, matrix, [values](u8 bits) { return values[bits]; });
 }
 
 void spread_bits(const Fragment& fragment, const Packed& packed, float* matrix) {
@@ -78,11 +106,11 @@ void spread_floats(const Fragment& fragment, const Packed& packed, float* matrix
     case Element::s8:
       return spread<s8>(fragment, packed, matrix, std::identity());
     case Element::e4m3:
-      return spread_by_table<u8>(fragment, packed, matrix, values_of<formats::e4m3>());
+      return spread_by_table(fragment, packed, matrix, values_of<formats::e4m3>());
     case Element::e5m2:
-      return spread_by_table<u8>(fragment, packed, matrix, values_of<formats::e5m2>());
+      return spread_by_table(fragment, packed, matrix, values_of<formats::e5m2>());
     case Element::f16:
-      return spread_by_table<u16>(fragment, packed, matrix, values_of<formats::f16>());
+      return spread<u16>(fragment, packed, matrix, [](u32 bits) { return from_half(bits); });
     case Element::bf16:
       return spread<u16>(fragment, packed, matrix, [](u32 bits) { return std::bit_cast<float>(bits << 16); });
     case Element::tf32:
@@ -95,7 +123,7 @@ void spread_floats(const Fragment& fragment, const Packed& packed, float* matrix
 }
 
 /// c += a * b, by tiles of 8 x 8 that stay in vector registers.
-WARPGAUGE_ALSO_FOR_FMA void accumulate(Shape shape, const float* a, const float* b, float* c) {
+void accumulate(Shape shape, const float* a, const float* b, float* c) {
   using Eight [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = float;
   for (unsigned top = 0; top < shape.m; top += 8) {
     for (unsigned left = 0; left < shape.n; left += 8) {
@@ -113,7 +141,7 @@ WARPGAUGE_ALSO_FOR_FMA void accumulate(Shape shape, const float* a, const float*
   }
 }
 
-WARPGAUGE_ALSO_FOR_FMA void accumulate_nearest(Shape shape, const double* a, const double* b, double* __restrict c) {
+void accumulate_nearest(Shape shape, const double* a, const double* b, double* __restrict c) {
   for (std::size_t k = 0; k < shape.k; ++k) {
     for (std::size_t i = 0; i < shape.m; ++i) {
       // Every f64 shape has 8 columns.
@@ -144,56 +172,76 @@ void compute_doubles(const Product& product, const Packed& a_registers, const Pa
   } else {
     accumulate_directed(product.shape, a.data(), b.data(), sums.data(), product.rounding);
   }
-  collect(product.d, sums.data(), d_registers, std::identity());
+  collect(product.d, sums.data(), d_registers, [](double sum, std::size_t) { return sum; });
 }
 
 void add_integers(const Product& product, const float* sums, const Packed& c_registers, Packed& d_registers) {
   using Limits = std::numeric_limits<s32>;
-  std::size_t index = 0;
-  collect(product.d, sums, d_registers, [&](float sum) {
+  collect(product.d, sums, d_registers, [&](float sum, std::size_t index) {
     // Bits were multiplied as 1 and -1, so the sum is the agreements less the differences.
     const s64 count =
         product.counts_differences ? (product.shape.k - static_cast<s64>(sum)) / 2 : static_cast<s64>(sum);
-    const s64 total = count + element_at<s32>(c_registers, index++);
+    const s64 total = count + element_at<s32>(c_registers, index);
     return static_cast<s32>(product.saturates ? std::clamp<s64>(total, Limits::min(), Limits::max()) : total);
   });
 }
 
+WARPGAUGE_FOR_EACH_CPU void compute_product(const Product& product, const Packed& a_registers,
+                                            const Packed& b_registers, const Packed& c_registers, Packed& d_registers) {
+  if (product.d.element == Element::f64)
+    return compute_doubles(product, a_registers, b_registers, c_registers, d_registers);
+  std::array<float, most_elements> left, right;
+  std::array<float, most_results> sums;
+  spread_floats(product.a, a_registers, left.data());
+  spread_floats(product.b, b_registers, right.data());
+  if (product.counts_differences) {
+    for (const u16 position : product.a.positions) left[position] = 1 - 2 * left[position];
+    for (const u16 position : product.b.positions) right[position] = 1 - 2 * right[position];
+  }
+  if (product.d.element == Element::s32) {
+    sums.fill(0);
+  } else {
+    spread_floats(product.c, c_registers, sums.data());
+  }
+  for (unsigned batch = 0; batch < product.batches; ++batch) {
+    accumulate(product.shape, &left[batch * product.shape.m * product.shape.k],
+               &right[batch * product.shape.k * product.shape.n], &sums[batch * product.shape.m * product.shape.n]);
+  }
+  if (product.d.element == Element::s32) return add_integers(product, sums.data(), c_registers, d_registers);
+  if (product.saturates) {
+    const float most = product.d.element == Element::f16 ? 65504 : std::numeric_limits<float>::max();
+    for (const u16 position : product.d.positions)
+      sums[position] = std::isnan(sums[position]) ? 0 : std::clamp(sums[position], -most, most);
+  }
+  if (product.d.element == Element::f16) {
+    collect(product.d, sums.data(), d_registers,
+            [](float sum, std::size_t) { return static_cast<u16>(soft::from_double(formats::f16, sum)); });
+  } else {
+    collect(product.d, sums.data(), d_registers, [](float sum, std::size_t) {
+      return (std::bit_cast<s32>(sum) & INT32_MAX) > float_infinity ? float_nan : std::bit_cast<u32>(sum);
+    });
+  }
+}
+
 }  // namespace
+
+void Product::prepare() {
+  // The order of the result's columns is free. With the even ones first, a register's neighbouring lanes are
+  // neighbours.
+  for (Fragment* fragment : {&b, &c, &d}) {
+    for (u16& position : fragment->positions) position = position / 8 * 8 + position % 2 * 4 + position % 8 / 2;
+  }
+  for (Fragment* fragment : {&a, &b, &c, &d}) {
+    const std::vector<u16>& positions = fragment->positions;
+    fragment->in_fours = true;
+    for (std::size_t i = 0; i < positions.size(); ++i)
+      fragment->in_fours &= positions[i] == positions[i - i % 4] + i % 4;
+  }
+}
 
 void Product::compute(const Packed& a_registers, const Packed& b_registers, const Packed& c_registers,
                       Packed& d_registers) const {
-  if (d.element == Element::f64) return compute_doubles(*this, a_registers, b_registers, c_registers, d_registers);
-  std::array<float, most_elements> left, right;
-  std::array<float, most_results> sums;
-  spread_floats(a, a_registers, left.data());
-  spread_floats(b, b_registers, right.data());
-  if (counts_differences) {
-    for (const u16 position : a.positions) left[position] = 1 - 2 * left[position];
-    for (const u16 position : b.positions) right[position] = 1 - 2 * right[position];
-  }
-  if (d.element == Element::s32) {
-    sums.fill(0);
-  } else {
-    spread_floats(c, c_registers, sums.data());
-  }
-  for (unsigned batch = 0; batch < batches; ++batch) {
-    accumulate(shape, &left[batch * shape.m * shape.k], &right[batch * shape.k * shape.n],
-               &sums[batch * shape.m * shape.n]);
-  }
-  if (d.element == Element::s32) return add_integers(*this, sums.data(), c_registers, d_registers);
-  if (saturates) {
-    const float most = d.element == Element::f16 ? 65504 : std::numeric_limits<float>::max();
-    for (const u16 position : d.positions)
-      sums[position] = std::isnan(sums[position]) ? 0 : std::clamp(sums[position], -most, most);
-  }
-  if (d.element == Element::f16) {
-    collect(d, sums.data(), d_registers,
-            [](float sum) { return static_cast<u16>(soft::from_double(formats::f16, sum)); });
-  } else {
-    collect(d, sums.data(), d_registers,
-            [](float sum) { return std::isnan(sum) ? float_nan : std::bit_cast<u32>(sum); });
-  }
+  compute_product(*this, a_registers, b_registers, c_registers, d_registers);
 }
 
 }  // namespace warpgauge::engine::matrix

@@ -15,6 +15,8 @@ struct Product {
   bool counts_differences = false;             ///< .xor.popc; otherwise bits are multiplied, which is .and.popc.
   Rounding rounding = Rounding::nearest_even;  ///< Of f64.
 
+  /// Call once, when the fragments are set.
+  void prepare();
   void compute(const Packed& a_registers, const Packed& b_registers, const Packed& c_registers,
                Packed& d_registers) const;
 };

@@ -203,6 +203,7 @@ void emit_product(Decoder& decoder, const std::array<Registers, 4>& registers, P
   const unsigned flops = 2 * product.batches * shape.m * shape.n * shape.k / warp_size;
   decoder.classify(InstructionClass::matrix, is_integer(product.d.element) ? 0 : flops);
   decoder.info().flow = Flow::handled;
+  product.prepare();
   decoder.attach(std::move(product));
   decoder.emit(step<multiply>);
 }

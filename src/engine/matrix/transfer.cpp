@@ -1,11 +1,10 @@
 // wmma.load, wmma.store, ldmatrix, stmatrix and movmatrix. As on a GPU, each lane moves a chunk of one line between
 // memory and staging registers, and the warp then swaps the elements into their fragments.
 
-#include <cstring>
-
+#include "engine/instructions/load_store.hpp"
 #include "engine/matrix/instructions.hpp"
 #include "engine/matrix/modifiers.hpp"
-#include "engine/memory/access.hpp"
+#include "engine/run/warp.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -32,49 +31,41 @@ struct Tile {
   }
 };
 
-/// One request of a tile. Its op has the staging registers, then the address, then the stride if there is one.
+/// Where each lane's chunk of one request lies in a tile.
 struct Chunks {
-  LaneMask lanes = 0;
   unsigned element_bits = 0;
-  bool strided = false;  ///< Otherwise each lane brings its own line's address.
   Lanes<u32> lines{};
   Lanes<u32> offsets{};
 };
 
-Lanes<Address> addresses_of(const Warp& warp, const Op& op) {
-  const auto& chunks = op.detail<Chunks>();
-  const MemoryAccess& access = op.info->access;
-  Lanes<Address> addresses = generic_addresses(warp, op.info->operands[access.elements], op.offset, access.space);
-  if (!chunks.strided) return addresses;
-  const Lanes<u32>& strides = warp.words(op.slot(access.elements + 1));
+/// The op has the result, the tile's address, and its stride in elements.
+template <class Word>
+void find_chunks(Warp& warp, const Op& op) {
+  const Chunks& chunks = op.detail<Chunks>();
+  const Lanes<Word>& starts = warp.at<Lanes<Word>>(op.slots[1]);
+  const Lanes<u32>& strides = warp.words(op.slots[2]);
+  Lanes<Word> addresses;
   for (unsigned lane = 0; lane < warp_size; ++lane) {
-    addresses[lane] += u64{chunks.lines[lane]} * strides[lane] * chunks.element_bits / 8 + chunks.offsets[lane];
+    const Word line_bytes = Word{strides[lane]} * chunks.element_bits / 8;
+    addresses[lane] =
+        starts[lane] + static_cast<Word>(op.offset) + chunks.lines[lane] * line_bytes + chunks.offsets[lane];
   }
-  return addresses;
+  warp.at<Lanes<Word>>(op.slots[0]) = addresses;
 }
 
-template <class Word>
-void load_chunks(Warp& warp, const Op& op) {
-  const MemoryAccess& access = op.info->access;
-  Lanes<LaneBytes> values{};
-  load(warp, op, access, addresses_of(warp, op), op.detail<Chunks>().lanes & warp.active, values);
-  for (unsigned i = 0; i < access.elements; ++i) {
-    auto& words = warp.at<Lanes<Word>>(op.slots[i]);
-    for (unsigned lane = 0; lane < warp_size; ++lane)
-      std::memcpy(&words[lane], &values[lane][i * sizeof(Word)], sizeof(Word));
-  }
-}
+/// A tile of fewer than 32 chunks leaves the last lanes idle.
+struct FewerLanes {
+  LaneMask lanes;
+  Handler handler;
+};
 
-template <class Word>
-void store_chunks(Warp& warp, const Op& op) {
-  const MemoryAccess& access = op.info->access;
-  Lanes<LaneBytes> values;
-  for (unsigned i = 0; i < access.elements; ++i) {
-    const auto& words = warp.at<Lanes<Word>>(op.slots[i]);
-    for (unsigned lane = 0; lane < warp_size; ++lane)
-      std::memcpy(&values[lane][i * sizeof(Word)], &words[lane], sizeof(Word));
-  }
-  store(warp, op, access, addresses_of(warp, op), op.detail<Chunks>().lanes & warp.active, values);
+const Op* run_on_fewer_lanes(Warp& warp, const Op* op) {
+  const auto [lanes, handler] = op->detail<FewerLanes>();
+  if (warp.active != all_lanes) return op + 1;  // The permutation reports it.
+  warp.active = lanes;
+  const Op* next = handler(warp, op);
+  warp.active = all_lanes;
+  return next;
 }
 
 struct Transfer {
@@ -87,26 +78,46 @@ struct Transfer {
   Permutation from_staging;
 };
 
-void emit_request(Decoder& decoder, const Transfer& transfer, unsigned request, std::span<const ptx::Operand> staging) {
+/// Without a stride, each lane brings its own line's address.
+ptx::Operand emit_addresses(Decoder& decoder, const Transfer& transfer, unsigned request) {
+  if (!transfer.stride) return transfer.address;
   const Tile& tile = transfer.tile;
-  Chunks chunks{static_cast<LaneMask>(low_mask(std::min(warp_size, tile.chunks()))), bits_of(tile.element),
-                transfer.stride.has_value()};
+  Chunks chunks{bits_of(tile.element)};
   for (unsigned lane = 0; lane < warp_size; ++lane) {
     chunks.lines[lane] = (request * warp_size + lane) % tile.lines;
     chunks.offsets[lane] = (request * warp_size + lane) / tile.lines * tile.chunk_bytes();
   }
-  const ptx::Type type = register_type(tile.element);
-  for (const ptx::Operand& one : staging) transfer.loads ? decoder.write(one, type) : decoder.read(one, type);
+  const bool is_short = transfer.space == ptx::Space::shared;
+  const ptx::Type type = is_short ? ptx::Type::u32 : ptx::Type::u64;
+  const ptx::Operand addresses = decoder.temporary(type);
+  decoder.write(addresses, type);
   decoder.address(transfer.address, transfer.space);
-  if (transfer.stride) decoder.read(*transfer.stride, ptx::Type::u32);
+  decoder.read(*transfer.stride, ptx::Type::u32);
+  decoder.attach(chunks);
+  decoder.emit(is_short ? step<find_chunks<u32>> : step<find_chunks<u64>>);
+  return {.kind = ptx::Operand::Kind::address, .elements = {addresses}};
+}
+
+/// An ordinary vector load or store, with all its checks and counts.
+void emit_request(Decoder& decoder, const Transfer& transfer, unsigned request, std::span<const ptx::Operand> staging) {
+  const Tile& tile = transfer.tile;
+  const ptx::Type type = register_type(tile.element);
+  decoder.address(emit_addresses(decoder, transfer, request), transfer.space);
+  for (const ptx::Operand& one : staging) transfer.loads ? decoder.write(one, type) : decoder.read(one, type);
   OpInfo& info = decoder.info();
   info.flow = Flow::memory;
   info.access =
       decoder.memory_access(transfer.space, transfer.loads ? AccessKind::load : AccessKind::store, tile.chunk_bytes());
   info.access.elements = staging.size();
-  decoder.attach(chunks);
-  if (type == ptx::Type::b64) return decoder.emit(transfer.loads ? step<load_chunks<u64>> : step<store_chunks<u64>>);
-  decoder.emit(transfer.loads ? step<load_chunks<u32>> : step<store_chunks<u32>>);
+  decoder.op().site = info.access.site;
+  const std::string space =
+      transfer.space == ptx::Space::generic ? "generic" : std::string(ptx::name_of(transfer.space));
+  const std::string form = (transfer.loads ? "ld." : "st.") + space + ".v" + std::to_string(staging.size()) + "." +
+                           std::string(ptx::name_of(type));
+  const Handler handler = decoder.vectorized(form, transfer.loads ? load_anywhere : store_anywhere);
+  if (tile.chunks() >= warp_size) return decoder.emit(handler);
+  decoder.attach(FewerLanes{static_cast<LaneMask>(low_mask(tile.chunks())), handler});
+  decoder.emit(run_on_fewer_lanes);
 }
 
 void emit_transfer(Decoder& decoder, const Transfer& transfer) {

@@ -14,14 +14,17 @@ constexpr s64 outside = -1;
 constexpr s64 fraction_bits = 8;
 constexpr s64 steps = s64{1} << fraction_bits;
 
-/// The texel that an index stands for, or `outside`.
-s64 address(s64 index, s64 size, AddressMode mode) {
-  if (index >= 0 && index < size) return index;
+[[gnu::noinline]] s64 address_past_edge(s64 index, s64 size, AddressMode mode) {
   if (mode == AddressMode::border) return outside;
   if (mode == AddressMode::clamp) return index < 0 ? 0 : size - 1;
   const s64 period = mode == AddressMode::wrap ? size : 2 * size;
   const s64 phase = (index % period + period) % period;
   return phase < size ? phase : period - 1 - phase;
+}
+
+/// The texel that an index stands for, or `outside`.
+s64 address(s64 index, s64 size, AddressMode mode) {
+  return index >= 0 && index < size ? index : address_past_edge(index, size, mode);
 }
 
 /// Rounds down. A NaN counts as 0.
@@ -87,28 +90,26 @@ const std::byte* texel_at(const Texture& texture, const Image& image, s64 x, s64
 }
 
 /// Texels of no weight are left out, so they are never read.
-void add_level(const Texture& texture, Geometry geometry, const Lookup& lookup, std::size_t level, float weight,
-               Footprint& footprint) {
+[[gnu::flatten]] void add_level(const Texture& texture, Geometry geometry, const Lookup& lookup, std::size_t level,
+                                float weight, Footprint& footprint) {
   const Image& image = texture.levels[level];
   const Location location = locate(texture, geometry, lookup);
-  std::array<Span, 3> spans{};
-  spans[2].index[0] = static_cast<s64>(std::min(location.slice, image.size[2] - 1));
-  for (unsigned axis = 0; axis < location.dimensions; ++axis) {
-    spans[axis] = span_of(texture, image, location, axis, lookup.offset[axis], texture.linear_filter, geometry.cube);
-  }
-  const auto sides = [&](unsigned axis) { return spans[axis].fraction != 0 ? 2U : 1U; };
-  const auto share = [&](unsigned axis, unsigned side) {
-    return side == 0 ? 1 - spans[axis].fraction : spans[axis].fraction;
+  const auto along = [&](unsigned axis, u64 otherwise) {
+    if (axis >= location.dimensions) return Span{{static_cast<s64>(otherwise)}};
+    return span_of(texture, image, location, axis, lookup.offset[axis], texture.linear_filter, geometry.cube);
   };
-  for (unsigned z = 0; z < sides(2); ++z) {
-    for (unsigned y = 0; y < sides(1); ++y) {
-      for (unsigned x = 0; x < sides(0); ++x) {
-        footprint.taps[footprint.count++] = {
-            texel_at(texture, image, spans[0].index[x], spans[1].index[y], spans[2].index[z]),
-            weight * share(0, x) * share(1, y) * share(2, z)};
-      }
-    }
-  }
+  const Span x = along(0, 0), y = along(1, 0), z = along(2, std::min(location.slice, image.size[2] - 1));
+  const auto each_side = [](const Span& span, float share, const auto& visit) {
+    visit(span.index[0], share * (1 - span.fraction));
+    if (span.fraction != 0) visit(span.index[1], share * span.fraction);
+  };
+  each_side(z, weight, [&](s64 slice, float of_slice) {
+    each_side(y, of_slice, [&](s64 row, float of_row) {
+      each_side(x, of_row, [&](s64 column, float of_texel) {
+        footprint.taps[footprint.count++] = {texel_at(texture, image, column, row, slice), of_texel};
+      });
+    });
+  });
 }
 
 u32 channel_of(const Texture& texture, const std::byte* texel, unsigned channel) {
@@ -185,14 +186,16 @@ Color color_of(const Texture& texture, const std::byte* texel) {
   const bool reads_floats = texture.normalized_values || texture.format.kind == TexelFormat::Kind::floating;
   // Channels that the format lacks read as 0, and alpha as 1.
   Color color{0, 0, 0, reads_floats ? std::bit_cast<u32>(1.0F) : 1};
-  for (unsigned channel = 0; channel < texture.format.channels; ++channel) {
+#pragma GCC unroll 4
+  for (unsigned channel = 0; channel < color.size(); ++channel) {
+    if (channel == texture.format.channels) break;
     color[channel] =
         texel != nullptr ? channel_of(texture, texel, channel) : std::bit_cast<u32>(texture.border_color[channel]);
   }
   return color;
 }
 
-Color blend(const Texture& texture, const Footprint& footprint) {
+[[gnu::flatten]] Color blend(const Texture& texture, const Footprint& footprint) {
   if (footprint.count == 1) return color_of(texture, footprint.taps[0].texel);
   std::array<float, 4> sum{};
   for (const Tap& tap : std::span(footprint.taps.data(), footprint.count)) {

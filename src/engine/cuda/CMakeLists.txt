@@ -18,7 +18,7 @@ target_link_libraries(warpgauge_engine PUBLIC cuda_headers PRIVATE wg_engine wg_
 target_include_directories(warpgauge_engine PUBLIC "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_BINARY_DIR}")
 # Never unloaded, since its threads run until the process ends.
 target_link_options(warpgauge_engine PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/core/exports.map"
-  LINKER:-Bsymbolic LINKER:--as-needed LINKER:-z,nodelete)
+  LINKER:-Bsymbolic LINKER:--as-needed LINKER:-z,nodelete LINKER:--wrap=__cxa_atexit)
 set_target_properties(warpgauge_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${WARPGAUGE_ENGINE_DIR}")
 
 # Sets OUTPUT to the aliases for programs that have a default stream per thread. Only capture tells the difference.

@@ -82,7 +82,7 @@ Place CallSite::place() const {
   // Each look-up starts a process, so a program with thousands of faulty calls gets lines for the first only.
   constexpr std::size_t most_lookups = 200;
   static std::mutex mutex;
-  static auto& known = *new std::map<void*, std::optional<Place>>;  // Leaks are looked up after statics have gone.
+  static std::map<void*, std::optional<Place>> known;
   const std::scoped_lock lock(mutex);
   for (void* frame : frames_) {
     if (frame == nullptr || (!known.contains(frame) && known.size() == most_lookups)) break;

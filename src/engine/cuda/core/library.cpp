@@ -6,6 +6,27 @@
 #include "ptx/parser.hpp"
 
 namespace warpgauge::cuda {
+namespace {
+
+void replace_symbol(ptx::Operand& operand, const engine::Symbol& symbol) {
+  for (ptx::Operand& element : operand.elements) replace_symbol(element, symbol);
+  if (operand.kind != ptx::Operand::Kind::symbol || operand.name != symbol.name) return;
+  operand = {.kind = ptx::Operand::Kind::integer, .value = static_cast<std::int64_t>(symbol.address) + operand.value};
+}
+
+/// Managed variables are one for all devices, so the code of a further device gets the addresses of the first's.
+void borrow_managed_variables(ptx::Module& module, const engine::Module& owner) {
+  for (const engine::Symbol& symbol : owner.symbols()) {
+    if (symbol.kind != engine::MemoryKind::managed) continue;
+    for (ptx::Function& function : module.functions) {
+      for (ptx::Instruction& instruction : function.body) {
+        for (ptx::Operand& operand : instruction.operands) replace_symbol(operand, symbol);
+      }
+    }
+  }
+}
+
+}  // namespace
 
 std::shared_ptr<engine::Module> Library::load(engine::Engine& engine, int device) {
   const bool registered = wrapper_ != nullptr;
@@ -17,6 +38,7 @@ std::shared_ptr<engine::Module> Library::load(engine::Engine& engine, int device
       if (!registered) check_as_driver(parts.back());
     }
     ptx::Module linked = parts.size() == 1 ? std::move(parts.front()) : ptx::link(std::move(parts));
+    if (managed_owner_) borrow_managed_variables(linked, *managed_owner_);
     return engine.load(with_device_runtime(std::move(linked)), device);
   } catch (const Error& error) {
     reject_image(error, cudaErrorInvalidPtx);
@@ -24,12 +46,12 @@ std::shared_ptr<engine::Module> Library::load(engine::Engine& engine, int device
 }
 
 const std::shared_ptr<engine::Module>& Library::on_device(engine::Engine& engine, int device) {
-  // Managed variables are one for all devices, so a module that has any is loaded only once.
-  if (!managed_.empty()) device = 0;
   if (const auto loaded = modules_.find(device); loaded != modules_.end()) return loaded->second;
   if (failure_) throw Failure(*failure_);
   try {
     const auto& module = modules_.emplace(device, load(engine, device)).first->second;
+    if (managed_.empty() || managed_owner_) return module;
+    managed_owner_ = module;
     for (const auto& [name, host_pointer] : managed_) {
       if (const engine::Symbol* symbol = module->find_symbol(name)) *host_pointer = pointer_to(symbol->address);
     }
@@ -38,10 +60,6 @@ const std::shared_ptr<engine::Module>& Library::on_device(engine::Engine& engine
     failure_ = failure;
     throw;
   }
-}
-
-void Library::unload_from(int device) {
-  if (managed_.empty()) modules_.erase(device);
 }
 
 Function& Catalog::add_function(const void* library, const std::string& name, const void* host_stub) {
@@ -75,7 +93,7 @@ const Variable* Catalog::find_variable(const void* host_shadow) const {
 }
 
 Catalog& catalog() {
-  static auto& instance = *new Catalog;
+  static Catalog instance;
   return instance;
 }
 

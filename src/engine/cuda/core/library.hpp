@@ -27,7 +27,7 @@ class Library {
 
   /// Each device has its own copy of the variables. Fails the call, with a finding, if there is no usable PTX.
   const std::shared_ptr<engine::Module>& on_device(engine::Engine& engine, int device);
-  void unload_from(int device);
+  void unload_from(int device) { modules_.erase(device); }
 
   /// Host code reaches a __managed__ variable through a pointer that is set on loading.
   void add_managed_variable(void** host_pointer, const std::string& name) { managed_[name] = host_pointer; }
@@ -39,6 +39,7 @@ class Library {
   std::vector<std::string> texts_;
   std::map<std::string, void**> managed_;
   std::map<int, std::shared_ptr<engine::Module>> modules_;
+  std::shared_ptr<engine::Module> managed_owner_;  ///< The first one loaded, which outlives a reset.
   std::optional<Failure> failure_;
 };
 

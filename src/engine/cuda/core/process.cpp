@@ -11,12 +11,11 @@
 namespace warpgauge::cuda {
 namespace {
 
-/// Never destroyed: the program's static destructors may still call CUDA.
 std::atomic<Runtime*> instance = nullptr;
 /// The worker threads do not survive a fork.
 bool is_forked = false;
 
-/// A thread's own objects are destroyed first on exit, so this ends running kernels while every static still lives.
+/// A thread's own objects are destroyed first on exit, so this ends running kernels while the program's statics live.
 struct DrainAtExit {
   ~DrainAtExit() {
     if (instance != nullptr && !is_forked && gettid() == getpid()) instance.load()->queue.drain();
@@ -84,3 +83,7 @@ cudaError_t guarded(Needs needs, ApiBody body) {
 }
 
 }  // namespace warpgauge::cuda
+
+/// The linker sends here what would register the destructors of this library's statics, the engine's and the JSON
+/// library's included. They must outlive the program's own, which may still call CUDA, and the report of leaks.
+extern "C" int __wrap___cxa_atexit(void (* /*destructor*/)(void*), void* /*object*/, void* /*library*/) { return 0; }

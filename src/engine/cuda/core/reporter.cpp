@@ -117,9 +117,8 @@ class Reporter {
   std::map<std::string, LaunchRecord> launches_;
 };
 
-/// Never destroyed: the program's static destructors may still call CUDA.
 Reporter& reporter() {
-  static auto& instance = *new Reporter;
+  static Reporter instance;
   return instance;
 }
 

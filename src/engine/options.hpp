@@ -13,8 +13,8 @@ struct Checks {
   bool sync = true;  ///< Divergent barriers and bad lane masks. A deadlock is reported either way.
 };
 
-/// The vector instructions that the hot handlers use.
-enum class Isa : std::uint8_t { portable, avx2, avx512 };
+/// The vector instructions that the common forms use. With `none` they run lane by lane, like the rare ones.
+enum class Isa : std::uint8_t { none, portable, avx2, avx512 };
 
 /// The widest that this CPU runs, or a narrower one if WARPGAUGE_ENGINE_ISA names it.
 Isa default_isa();

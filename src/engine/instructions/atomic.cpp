@@ -61,9 +61,13 @@ u32 add_f32(u32 old, u32 value, u32) {
   return sum != sum ? static_cast<u32>(format.nan()) : flushed(std::bit_cast<u32>(sum));
 }
 
+// In global memory a NaN operand is passed on as it is; in shared memory this is an ordinary addition.
+template <bool in_global>
 u64 add_f64(u64 old, u64 value, u64) {
+  if (in_global && (formats::f64.is_nan(value) || formats::f64.is_nan(old)))
+    return formats::f64.is_nan(value) ? value : old;
   const double sum = std::bit_cast<double>(old) + std::bit_cast<double>(value);
-  return with_gpu_nan(formats::f64, std::bit_cast<u64>(sum), value, old);
+  return with_gpu_nan(formats::f64, std::bit_cast<u64>(sum), old, value);
 }
 
 template <class T, bool is_bfloat>
@@ -176,7 +180,7 @@ Apply choose(std::string_view operation, Type type, bool in_global) {
     case Type::f32:
       return in_global ? apply<u32, add_f32<true>> : apply<u32, add_f32<false>>;
     case Type::f64:
-      return apply<u64, add_f64>;
+      return in_global ? apply<u64, add_f64<true>> : apply<u64, add_f64<false>>;
     case Type::b16:
       return operation == "cas" ? apply<u16, compare_and_swap> : nullptr;
     case Type::b32:

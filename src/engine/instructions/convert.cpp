@@ -21,7 +21,8 @@ s128 source_integer(u64 value, const ScalarMode& mode) {
 
 // .ftz concerns only f32.
 u64 source_float(u64 value, const ScalarMode& mode) {
-  return mode.flush && mode.other_type == Type::f32 ? formats::f32.flushed(value) : value;
+  if (!mode.flush || mode.other_type != Type::f32) return value;
+  return formats::f32.is_nan(value) ? formats::f32.nan() : formats::f32.flushed(value);
 }
 
 u64 integer_to_integer(const Inputs& in, const ScalarMode& mode) {
@@ -54,8 +55,8 @@ u64 converted_nan(u64 value, FloatFormat from, FloatFormat to) {
 u64 convert_float(u64 value, const ScalarMode& mode) {
   const FloatFormat from = format_of(mode.other_type);
   const FloatFormat to = format_of(mode.type);
-  if (from.is_nan(value)) return mode.saturate ? 0 : converted_nan(value, from, to);
   value = source_float(value, mode);
+  if (from.is_nan(value)) return mode.saturate ? 0 : converted_nan(value, from, to);
   if (mode.variant == 1) value = soft::round_to_integral(from, value, mode.rounding);
   u64 result = soft::convert(to, from, value, mode.rounding);
   if (mode.finite && to.is_infinite(result)) result = (result & to.sign()) | to.largest();

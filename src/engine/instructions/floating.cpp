@@ -20,6 +20,19 @@ u64 finished(const Inputs& in, const ScalarMode& mode) {
   return finish_float(operation(format, mode.flush ? flushed : in, mode), format, mode);
 }
 
+// .ftz judges a result before it is rounded to a subnormal's fewer digits, which could lift it to the least normal.
+// Twice the result shows that, and for these operations doubling `a` and `c` gives it.
+template <Operation operation>
+u64 flushed_early(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
+  const u64 result = operation(format, in, mode);
+  const u64 least_normal = u64{1} << format.fraction_bits;
+  if (!mode.flush || format.magnitude(result) != least_normal) return result;
+  const auto doubled = [&](u64 value) { return soft::add(format, value, value, Rounding::nearest_even); };
+  const bool is_tiny =
+      format.magnitude(operation(format, {doubled(in.a), in.b, doubled(in.c)}, mode)) < 2 * least_normal;
+  return is_tiny ? result & format.sign() : result;
+}
+
 u64 add(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
   return with_gpu_nan(format, soft::add(format, in.a, in.b, mode.rounding), in.b, in.a);
 }
@@ -92,9 +105,9 @@ void decode_floating(Decoder& decoder) {
   };
   if (opcode == "add") return emit(finished<add>, 2, 1);
   if (opcode == "sub") return emit(finished<subtract>, 2, 1);
-  if (opcode == "mul") return emit(finished<multiply>, 2, 1);
-  if (opcode == "fma" || opcode == "mad") return emit(finished<multiply_add>, 3, 2);
-  if (opcode == "div") return emit(finished<divide>, 2, 1);
+  if (opcode == "mul") return emit(finished<flushed_early<multiply>>, 2, 1);
+  if (opcode == "fma" || opcode == "mad") return emit(finished<flushed_early<multiply_add>>, 3, 2);
+  if (opcode == "div") return emit(finished<flushed_early<divide>>, 2, 1);
   if (opcode == "rcp") return emit(finished<reciprocal>, 1, 1);
   if (opcode == "sqrt") return emit(finished<square_root>, 1, 1);
   if (opcode == "abs") return emit(finished<absolute>, 1, 0);

@@ -55,6 +55,8 @@ Operand special_register(ProgramBuilder& program, std::string_view name) {
   const std::string_view stem = has_axis ? name.substr(0, name.size() - 2) : name;
   if (stem == "%tid" && has_axis) return thread_row(axis);
   if (name == "%warpid") return thread_row(static_cast<u32>(ThreadRow::warp));
+  if (name == "%reserved_smem_offset_1")
+    return {.slot = program.constant({.value = program.reserved_shared_address()})};
   const auto* special =
       std::find_if(specials.begin(), specials.end(), [&](const Special& one) { return one.name == stem; });
   if (special == specials.end()) Decoder::refuse("with the register " + std::string(name));

@@ -21,7 +21,8 @@ SharedMemory::SharedMemory(const Grid& grid) {
   u64 offset = 0;
   for (Region& region : regions_) {
     region.host = reinterpret_cast<std::byte*>(contents_.data()) + offset;
-    if (!initialized_.empty()) region.initialized = initialized_.data() + offset;
+    const bool is_reserved = grid.program.shared_variables[&region - regions_.data()].is_reserved;
+    if (!initialized_.empty() && !is_reserved) region.initialized = initialized_.data() + offset;
     offset += round_up(region.size, sizeof(Row));
   }
 }

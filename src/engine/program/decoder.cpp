@@ -283,7 +283,9 @@ void Decoder::emit_constant(const ptx::Operand& destination, Constant constant, 
 }
 
 Handler Decoder::vectorized(std::string_view name, Handler otherwise) const {
-  const Handler handler = find_vector_handler(program().image.options.isa, name);
+  const Isa isa = program().image.options.isa;
+  if (isa == Isa::none && otherwise != nullptr) return otherwise;
+  const Handler handler = find_vector_handler(isa, name);
   return handler != nullptr ? handler : otherwise;
 }
 

@@ -29,6 +29,8 @@ class Slot {
 
   [[nodiscard]] constexpr Bank bank() const { return static_cast<Bank>(bits_ & 3); }
   [[nodiscard]] constexpr u32 offset() const { return bits_ & ~u32{3}; }
+  /// The offset plus the bank's number, which saves the hot path a masking.
+  [[nodiscard]] constexpr u32 bits() const { return bits_; }
 
  private:
   u32 bits_ = 0;

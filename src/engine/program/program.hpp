@@ -89,6 +89,7 @@ struct SharedVariable {
   std::string name;
   u32 size = 0;
   bool is_dynamic = false;
+  bool is_reserved = false;  ///< The system's, which starts out as zeros.
 };
 
 /// Bytes of a call's local memory.

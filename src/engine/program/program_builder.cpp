@@ -65,10 +65,11 @@ u32 ProgramBuilder::shared_address_of(const ptx::Variable& variable) {
     Decoder::refuse(fmt::format("more than {} shared variables", max_shared_variables));
   // A size past the limit is kept just past it, so that the launch is refused.
   const auto size = static_cast<u32>(std::min<u64>(variable.size, limits::shared_bytes_per_block + 1));
-  if (!is_dynamic) {
+  const bool is_reserved = key == &reserved_shared_;
+  if (!is_dynamic && !is_reserved) {
     kernel_.static_shared_bytes = static_cast<u32>(round_up(kernel_.static_shared_bytes, variable.alignment) + size);
   }
-  variables.push_back({variable.name, size, is_dynamic});
+  variables.push_back({variable.name, size, is_dynamic, is_reserved});
   return shared_address(shared_indexes_[key] = static_cast<u32>(variables.size() - 1));
 }
 

@@ -19,6 +19,8 @@ class ProgramBuilder {
   Slot constant(const Constant& constant);
   /// In the shared space. All dynamic arrays are the same one.
   u32 shared_address_of(const ptx::Variable& variable);
+  /// Of the scratch space that cooperative groups use for tiles larger than a warp.
+  u32 reserved_shared_address() { return shared_address_of(reserved_shared_); }
   /// Its ops are there by the time the program runs.
   const Function& function(const ptx::Function& source);
   void include_address_taken_functions();
@@ -39,6 +41,7 @@ class ProgramBuilder {
   std::map<Constant, Slot> constants_;
   std::unordered_map<const ptx::Variable*, u32> shared_indexes_;
   std::map<std::pair<int, std::string>, u32> places_;
+  const ptx::Variable reserved_shared_{.name = "reserved for cooperative groups", .size = 288};
   bool includes_address_taken_ = false;
 };
 

@@ -25,9 +25,8 @@ bool runs_before(const Strand& a, const Strand& b) {
 }  // namespace
 
 Warp::Warp(Block& owner, u32 index_in_block) : block(owner), index(index_in_block) {
-  const Row* thread_index = &owner.grid.thread_index[std::size_t{index} * thread_rows];
-  banks_[static_cast<u8>(Bank::constants)] = reinterpret_cast<std::byte*>(owner.constants.data());
-  banks_[static_cast<u8>(Bank::thread_index)] = reinterpret_cast<std::byte*>(const_cast<Row*>(thread_index));
+  set_bank(Bank::constants, owner.constants.data());
+  set_bank(Bank::thread_index, &owner.grid.thread_index[std::size_t{index} * thread_rows]);
   shared_variables = owner.shared.regions().data();
   shared_variable_count = static_cast<u32>(owner.shared.regions().size());
 }

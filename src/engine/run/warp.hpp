@@ -43,7 +43,7 @@ class Warp {
 
   template <class T>
   [[nodiscard]] T& at(Slot slot) const {
-    return *reinterpret_cast<T*>(banks_[static_cast<u8>(slot.bank())] + slot.offset());
+    return *reinterpret_cast<T*>(banks_[static_cast<u8>(slot.bank())] + slot.bits());
   }
   [[nodiscard]] Lanes<u32>& words(Slot slot) const { return at<Lanes<u32>>(slot); }
   [[nodiscard]] Lanes<u64>& double_words(Slot slot) const { return at<Lanes<u64>>(slot); }
@@ -116,11 +116,15 @@ class Warp {
   /// Makes operands refer to this call's registers.
   void enter(Frame* callee) {
     frame = callee;
-    banks_[static_cast<u8>(Bank::frame)] = reinterpret_cast<std::byte*>(callee->rows.data());
+    set_bank(Bank::frame, callee->rows.data());
   }
 
  private:
-  std::array<std::byte*, bank_count> banks_{};
+  void set_bank(Bank bank, const Row* rows) {
+    banks_[static_cast<u8>(bank)] = reinterpret_cast<std::uintptr_t>(rows) - static_cast<u8>(bank);
+  }
+
+  std::array<std::uintptr_t, bank_count> banks_{};
 
  public:
   LaneMask active = 0;  ///< The lanes that the current op runs for.

@@ -233,6 +233,14 @@ u32 flushing(Floats... inputs) {
   return std::bit_cast<u32>(flushed(std::bit_cast<float>(function(flushed(inputs)...))));
 }
 
+inline u32 fused_flushing(float a, float b, float c) {
+  const u32 bits = flushing<fused<float>>(a, b, c);
+  const bool is_tiny =
+      std::abs(std::fma(2 * flushed(a), flushed(b), 2 * flushed(c))) < 2 * std::numeric_limits<float>::min();
+  return is_tiny ? bits & 0x80000000 : bits;
+}
+inline u32 multiply_flushing(float a, float b) { return fused_flushing(a, b, -0.0F); }
+
 inline float from_half(u32 half) {
   const u32 magnitude = (half & 0x7fff) << 13;
   const u32 finite = std::bit_cast<u32>(std::bit_cast<float>(magnitude + (113U << 23)) * 0.5F);

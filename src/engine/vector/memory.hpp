@@ -121,18 +121,18 @@ Located locate(Warp& warp, const Op& op, u32 size) {
   return {&pattern, region, origin};
 }
 
+// Unrolled early, such short loops would no longer be vectorized.
 template <class T, u32 count>
-void read_element(LaneOf<T>* to, const std::byte* host, const Pattern& pattern) {
+void read_element(LaneOf<T>* __restrict to, const std::byte* __restrict host, const Pattern& pattern) {
   for (unsigned half = 0; half < 2; ++half, to += half_warp) {
     const s32* offsets = &pattern.offsets[half * half_warp];
     const std::byte* start = host + offsets[0];
-    if (pattern.halves[half] == Shape::contiguous) {
-#pragma GCC ivdep
-      for (unsigned lane = 0; lane < half_warp; ++lane)
-        to[lane] = to_lane(read_unaligned<T>(start + lane * count * sizeof(T)));
-    } else if (pattern.halves[half] == Shape::uniform) {
+    if (pattern.halves[half] == Shape::uniform) {
       const LaneOf<T> value = to_lane(read_unaligned<T>(start));
+#pragma GCC unroll 1
       for (unsigned lane = 0; lane < half_warp; ++lane) to[lane] = value;
+    } else if (count == 1 && pattern.halves[half] == Shape::contiguous) {
+      copy_half<LaneOf<T>, T>(reinterpret_cast<std::byte*>(to), start);
     } else {
       gather_half<T>(to, host, offsets);
     }
@@ -188,10 +188,8 @@ template <Space space, class T, u32 count>
   const Pattern& pattern = *at.pattern;
   for (unsigned first = 0; first < warp_size; first += half_warp) {
     const LaneMask lanes = pattern.lanes >> first & 0xffff;
-    if (lanes == 0xffff && pattern.halves[first / half_warp] == Shape::contiguous) {
-      std::byte* start = host + pattern.offsets[first];
-#pragma GCC ivdep
-      for (std::size_t lane = 0; lane < half_warp; ++lane) write(start + lane * count * sizeof(T), first + lane);
+    if (count == 1 && lanes == 0xffff && pattern.halves[first / half_warp] == Shape::contiguous) {
+      copy_half<T, LaneOf<T>>(host + pattern.offsets[first], reinterpret_cast<const std::byte*>(elements[0] + first));
     } else {
       for (const unsigned lane : EachLane(lanes << first)) write(host + pattern.offsets[lane], lane);
     }

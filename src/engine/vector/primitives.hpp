@@ -118,6 +118,32 @@ T read_unaligned(const std::byte* at) {
   return value;
 }
 
+/// Copies half a warp's neighbouring values, converting each.
+template <class To, class From>
+void copy_half(std::byte* __restrict to, const std::byte* __restrict from) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(To) == sizeof(From)) {
+    for (unsigned byte = 0; byte < half_warp * sizeof(To); byte += 64)
+      _mm512_storeu_si512(to + byte, _mm512_loadu_si512(from + byte));
+    return;
+  }
+#elif defined(__AVX2__)
+  if constexpr (sizeof(To) == sizeof(From)) {
+    for (unsigned byte = 0; byte < half_warp * sizeof(To); byte += 32) {
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + byte),
+                          _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + byte)));
+    }
+    return;
+  }
+#endif
+  std::array<From, half_warp> values;
+  std::array<To, half_warp> converted;
+  std::memcpy(values.data(), from, sizeof values);
+#pragma GCC unroll 1
+  for (unsigned lane = 0; lane < half_warp; ++lane) converted[lane] = static_cast<To>(values[lane]);
+  std::memcpy(to, converted.data(), sizeof converted);
+}
+
 /// Reads a T at each of half a warp's offsets.
 template <class T, class Lane>
 void gather_half(Lane* to, const std::byte* base, const s32* offsets) {

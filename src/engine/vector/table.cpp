@@ -28,7 +28,7 @@ Handler find_vector_handler(Isa isa, std::string_view name) {
   static const auto* const maps =
       new std::array{by_name(portable_handlers), by_name(avx2_handlers), by_name(avx512_handlers)};
   static const Isa widest = widest_isa();
-  const HandlersByName& map = (*maps)[static_cast<std::size_t>(std::min(isa, widest))];
+  const HandlersByName& map = (*maps)[static_cast<std::size_t>(std::clamp(isa, Isa::portable, widest)) - 1];
   const auto found = map.find(name);
   return found == map.end() ? nullptr : found->second;
 }
@@ -50,6 +50,7 @@ Isa widest_isa() {
 Isa default_isa() {
   const char* variable = std::getenv("WARPGAUGE_ENGINE_ISA");
   const std::string_view name = variable == nullptr ? "" : variable;
+  if (name == "none") return Isa::none;
   return std::min(name == "portable" ? Isa::portable : name == "avx2" ? Isa::avx2 : Isa::avx512, widest_isa());
 }
 

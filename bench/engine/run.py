@@ -1,0 +1,142 @@
+"""Runs six kernels on the CPU engine, on PoCL and on Oclgrind, on the same cores, and prints Markdown tables.
+
+Needs a built warpgauge, nvcc, NumPy, and Debian's oclgrind and pocl-opencl-icd.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+from workloads import WORKLOADS
+
+HERE = Path(__file__).resolve().parent
+CORES = len(os.sched_getaffinity(0))
+REPEATS = 9
+
+
+@dataclass(frozen=True)
+class Figures:
+    time_ns: float
+    allocated_bytes: int
+    peak_bytes: int
+
+    @property
+    def ms(self) -> float:
+        return self.time_ns / 1e6
+
+
+def measure(
+    kernel: str, n: int, options: Sequence[str], variables: dict[str, str], launcher: Sequence[str] = ()
+) -> Figures:
+    command = [*launcher, sys.executable, str(HERE / "measure.py"), kernel, str(n), *options]
+    done = subprocess.run(
+        command,
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1", **variables},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    # Both checkers report on stderr, and these kernels are correct.
+    if done.returncode or done.stderr:
+        sys.exit(f"{' '.join(command)} failed:\n{done.stderr[:2000]}")
+    return Figures(**json.loads(done.stdout))
+
+
+@dataclass(frozen=True)
+class Engine:
+    library: Path
+    ptx: Path
+
+    def run(self, kernel: str, n: int, checks: str, threads: int = CORES, repeats: int = REPEATS) -> Figures:
+        options = ["--repeats", str(repeats), "--engine", str(self.library), str(self.ptx)]
+        return measure(
+            kernel, n, options, {"WARPGAUGE_ENGINE_CHECKS": checks, "WARPGAUGE_ENGINE_THREADS": str(threads)}
+        )
+
+
+def against_oclgrind(engine: Engine, kernel: str) -> dict[str, float]:
+    n = WORKLOADS[kernel].small
+    launcher = ["oclgrind", "--data-races", "--uninitialized", "--num-threads", str(CORES)]
+    theirs, ours = measure(kernel, n, [], {}, launcher), engine.run(kernel, n, "all")
+    return {
+        "n": n,
+        "Oclgrind, checked (ms)": theirs.ms,
+        "engine, all checks (ms)": ours.ms,
+        "times faster": theirs.ms / ours.ms,
+    }
+
+
+def against_pocl(engine: Engine, kernel: str) -> dict[str, float]:
+    n = WORKLOADS[kernel].large
+    variables = {"OCL_ICD_VENDORS": "pocl.icd", "POCL_MAX_PTHREAD_COUNT": str(CORES)}
+    theirs, ours = measure(kernel, n, ["--repeats", str(REPEATS)], variables), engine.run(kernel, n, "bounds")
+    return {"n": n, "PoCL (ms)": theirs.ms, "engine, bounds (ms)": ours.ms, "times slower": ours.ms / theirs.ms}
+
+
+def on_two_cores(engine: Engine, kernel: str) -> dict[str, float]:
+    n = WORKLOADS[kernel].large
+    return {
+        f"times faster, {checks}": engine.run(kernel, n, checks, 1).ms / engine.run(kernel, n, checks, 2).ms
+        for checks in ("bounds", "all")
+    }
+
+
+def at_ten_times_the_size(engine: Engine, kernel: str) -> dict[str, float]:
+    workload = WORKLOADS[kernel]
+    base, tenfold = (engine.run(kernel, n, "all", repeats=3) for n in (workload.large, workload.tenfold))
+    work = (workload.tenfold / workload.large) ** workload.exponent
+    return {
+        "allocated (MB)": tenfold.allocated_bytes / 1e6,
+        "peak (MB)": tenfold.peak_bytes / 1e6,
+        "limit (MB)": 5 * tenfold.allocated_bytes / 1e6 + 200,
+        "times the time per unit of work": tenfold.ms / base.ms / work,
+    }
+
+
+TABLES: dict[str, Callable[[Engine, str], dict[str, float]]] = {
+    "oclgrind": against_oclgrind,
+    "pocl": against_pocl,
+    "cores": on_two_cores,
+    "size": at_ten_times_the_size,
+}
+
+
+def print_table(rows: dict[str, dict[str, float]]) -> None:
+    def text(value: float) -> str:
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+    columns = list(next(iter(rows.values())))
+    means = [
+        text(geometric_mean(row[name] for row in rows.values())) if name.startswith("times") else "" for name in columns
+    ]
+    lines = [["kernel", *columns], ["---"] + ["---:"] * len(columns)]
+    lines += [[kernel, *map(text, row.values())] for kernel, row in rows.items()]
+    for cells in [*lines, ["geometric mean", *means]]:
+        print("| " + " | ".join(cells) + " |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--table", action="append", choices=TABLES, help="repeatable; all by default")
+    parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build")
+    parser.add_argument("--nvcc", default="nvcc")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        engine = Engine(arguments.build / "lib/warpgauge/engine/libcuda.so.1", Path(folder) / "kernels.ptx")
+        subprocess.run(
+            [arguments.nvcc, "-ptx", "-lineinfo", "-arch=compute_80", HERE / "kernels.cu", "-o", engine.ptx], check=True
+        )
+        for name in arguments.table or TABLES:
+            print(f"\n## {name}\n")
+            print_table({kernel: TABLES[name](engine, kernel) for kernel in WORKLOADS})
+
+
+if __name__ == "__main__":
+    main()

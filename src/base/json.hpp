@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 
 namespace warpgauge {
@@ -11,6 +12,11 @@ using Json = nlohmann::ordered_json;
 /// A number, or "NaN", "Infinity" or "-Infinity", which JSON has no numbers for.
 Json json_number(double value);
 double number_from_json(const Json& value);
+
+template <class T, class Result = Json>
+Result or_null(const std::optional<T>& value) {
+  return value ? Result(*value) : Result();
+}
 
 /// Bytes that are not UTF-8, as a compiler or a tested program may print, become U+FFFD.
 std::string json_text(const Json& value, int indent = -1);

@@ -1,1 +1,1 @@
-warpgauge_layer(model PUBLIC wg_base)
+warpgauge_layer(model PUBLIC wg_base wg_stats)

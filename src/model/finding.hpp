@@ -42,6 +42,7 @@ struct Finding {
   std::uint64_t count = 1;
   std::vector<RelatedPlace> related;
   std::optional<Mismatch> mismatch;
+  std::string guess_note;  ///< Where the fault may come only from a size or a launch that was guessed.
 };
 
 }  // namespace warpgauge

@@ -49,6 +49,7 @@ void to_json(Json& json, const Finding& finding) {
   json = {{"kind", finding.kind}, {"severity", finding.severity}, {"message", finding.message}};
   write_place(json, finding.place);
   if (!finding.hint.empty()) json["hint"] = finding.hint;
+  if (!finding.guess_note.empty()) json["guess_note"] = finding.guess_note;
   if (!finding.kernel.empty()) json["kernel"] = finding.kernel;
   if (!finding.buffer.empty()) json["buffer"] = finding.buffer;
   if (finding.block) json["block"] = *finding.block;
@@ -70,7 +71,8 @@ void from_json(const Json& json, Finding& finding) {
              .hint = json.value("hint", ""),
              .kernel = json.value("kernel", ""),
              .buffer = json.value("buffer", ""),
-             .count = json.at("count")};
+             .count = json.at("count"),
+             .guess_note = json.value("guess_note", "")};
   if (json.contains("block")) finding.block = json["block"].get<Dim3>();
   if (json.contains("thread")) finding.thread = json["thread"].get<Dim3>();
   if (json.contains("mismatch")) finding.mismatch = read_mismatch(json["mismatch"]);

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace warpgauge {
+
+/// Text that the user gave, and where: in a comment, in a config, or (with no place) on the command line.
+struct Given {
+  std::string text;
+  Place place;
+};
+
+/// One typed argument. It is declared once, and the command line, source comments and configs all set it.
+struct Parameter {
+  using Destination = std::variant<bool*, std::optional<std::int64_t>*, std::optional<double>*, std::optional<Given>*,
+                                   std::vector<Given>*>;
+
+  std::string name;  ///< "nvcc-flag"; in snake case as a config key.
+  Destination destination;
+  std::string value_name;
+  std::string help;
+  bool positional = false;  ///< Positional arguments are required.
+  std::vector<std::string> choices;
+  double minimum = 0;
+  double maximum = std::numeric_limits<double>::max();
+
+  [[nodiscard]] bool is_switch() const { return std::holds_alternative<bool*>(destination); }
+  [[nodiscard]] bool is_repeatable() const { return std::holds_alternative<std::vector<Given>*>(destination); }
+
+  /// Checks the value and stores it; a repeatable parameter gains one.
+  void assign(const Given& value) const;
+};
+
+using Parameters = std::vector<Parameter>;
+
+/// Assigns words of the form `--name value` and `--name=value`.
+void assign_flags(const Parameters& parameters, const std::vector<std::string>& words, const Place& place);
+
+}  // namespace warpgauge

@@ -1,0 +1,186 @@
+#include "base/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/interrupt.hpp"
+#include "base/supervisor.hpp"
+#include "base/text.hpp"
+
+namespace warpgauge {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Ending = ProcessResult::Ending;
+
+void check(bool succeeded) {
+  if (!succeeded) throw environment_error(std::string("cannot start a process: ") + std::strerror(errno));
+}
+
+struct Descriptor {
+  int number = -1;
+
+  Descriptor() = default;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { reset(); }
+  void reset() {
+    if (number >= 0) close(std::exchange(number, -1));
+  }
+};
+
+/// One output stream of the command, kept within bounds.
+class Capture {
+ public:
+  explicit Capture(Output output) : shown_(output == Output::show) {
+    if (output == Output::pass_through) return;
+    int ends[2];
+    check(pipe2(ends, O_CLOEXEC) == 0);
+    ours.number = ends[0];
+    theirs.number = ends[1];
+    fcntl(ours.number, F_SETFL, O_NONBLOCK);
+  }
+
+  /// Returns whether there was anything to read.
+  bool read_some() {
+    char buffer[1 << 16];
+    const ssize_t size = read(ours.number, buffer, sizeof buffer);
+    if (size == 0) ours.reset();
+    if (size <= 0) return false;
+    const std::string_view piece(buffer, size);
+    const std::string_view kept = piece.substr(0, kept_output_bytes - head_.size());
+    if (shown_) std::fwrite(kept.data(), 1, kept.size(), stderr);
+    head_ += kept;
+    tail_ += piece.substr(kept.size());
+    if (tail_.size() > tail_bytes) tail_.erase(0, tail_.size() - tail_bytes);
+    total_bytes += piece.size();
+    return true;
+  }
+
+  std::string finish() {
+    while (total_bytes <= flood_limit_bytes && read_some()) {
+    }
+    const std::size_t dropped = total_bytes - head_.size() - tail_.size();
+    if (dropped > 0) tail_ = "\n[warpgauge left out " + std::to_string(dropped) + " bytes]\n" + tail_;
+    if (shown_) std::fwrite(tail_.data(), 1, tail_.size(), stderr);
+    return head_ + tail_;
+  }
+
+  Descriptor ours, theirs;
+  std::size_t total_bytes = 0;
+
+ private:
+  static constexpr std::size_t tail_bytes = 4096;
+  bool shown_;
+  std::string head_, tail_;
+};
+
+std::vector<std::string> environment_of(const Command& command) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!command.environment.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
+  }
+  for (const auto& [name, value] : command.environment) {
+    if (value) entries.push_back(name + "=" + *value);
+  }
+  return entries;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::transform(words.begin(), words.end(), pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
+std::string locate(const std::string& program) {
+  if (contains(program, "/") && access(program.c_str(), X_OK) == 0) return fs::absolute(program);
+  if (const auto found = find_on_path(program); found && !contains(program, "/")) return *found;
+  throw environment_error("cannot run \"" + program + "\": there is no such program", "install it, or fix PATH");
+}
+
+/// Reads output until the supervisor reports, or the command must be ended.
+Ending watch(const Command& command, int lifeline, Capture& out, Capture& err) {
+  const auto start = Clock::now();
+  while (true) {
+    const double left_ms = (command.timeout - (Clock::now() - start)).count() * 1000;
+    if (left_ms <= 0) return Ending::timed_out;
+    pollfd events[] = {{lifeline, POLLIN, 0},
+                       {interrupt_descriptor(), POLLIN, 0},
+                       {out.ours.number, POLLIN, 0},
+                       {err.ours.number, POLLIN, 0}};
+    poll(events, 4, static_cast<int>(std::min(left_ms + 1, 1e6)));
+    if (events[2].revents != 0) out.read_some();
+    if (events[3].revents != 0) err.read_some();
+    if (out.total_bytes + err.total_bytes > flood_limit_bytes) return Ending::flooded;
+    if (events[0].revents != 0 || events[1].revents != 0) return Ending::exited;
+  }
+}
+
+}  // namespace
+
+std::string ProcessResult::describe_ending() const {
+  switch (ending) {
+    case Ending::exited:
+      return "exited with status " + std::to_string(status);
+    case Ending::signalled:
+      return "was killed by signal " + std::to_string(status) + " (" + strsignal(status) + ")";
+    case Ending::timed_out:
+      return "ran out of time";
+    case Ending::flooded:
+      break;
+  }
+  return "was ended after printing over " + std::to_string(flood_limit_bytes >> 20) + " MiB";
+}
+
+ProcessResult run(const Command& command) {
+  throw_if_interrupted();
+  const std::string program = locate(command.arguments.at(0));
+  std::vector<std::string> arguments = command.arguments, environment = environment_of(command);
+  const std::vector<char*> argument_pointers = pointers_to(arguments), environment_pointers = pointers_to(environment);
+
+  Capture out(command.output), err(command.output);
+  Descriptor input, lifeline, far_end;
+  if (command.output != Output::pass_through) input.number = open("/dev/null", O_RDONLY | O_CLOEXEC);
+  int ends[2];
+  check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
+  lifeline.number = ends[0];
+  far_end.number = ends[1];
+
+  const pid_t supervisor = fork();
+  check(supervisor >= 0);
+  if (supervisor == 0) {
+    supervise({program.c_str(),
+               argument_pointers.data(),
+               environment_pointers.data(),
+               command.folder.empty() ? nullptr : command.folder.c_str(),
+               {input.number, out.theirs.number, err.theirs.number},
+               far_end.number});
+  }
+  for (Descriptor* unused : {&far_end, &out.theirs, &err.theirs}) unused->reset();
+
+  ProcessResult result{.ending = watch(command, lifeline.number, out, err)};
+  shutdown(lifeline.number, SHUT_WR);
+  int status = SIGKILL;  // What it reads as if the supervisor itself was killed.
+  recv(lifeline.number, &status, sizeof status, MSG_WAITALL);
+  waitpid(supervisor, nullptr, 0);
+  throw_if_interrupted();
+
+  if (result.ending == Ending::exited && WIFSIGNALED(status)) result.ending = Ending::signalled;
+  result.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  result.out = out.finish();
+  result.err = err.finish();
+  return result;
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,108 @@
+#include "base/supervisor.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <initializer_list>
+
+namespace warpgauge {
+namespace {
+
+constexpr int lifeline = 3;
+
+/// Descriptors of commands that other threads run would keep their pipes open.
+void close_descriptors_from(int first) {
+  if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
+  for (int descriptor = first; descriptor < 4096; ++descriptor) close(descriptor);
+}
+
+[[noreturn]] void become_command(const Supervision& supervision) {
+  close(lifeline);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core_files = {0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (supervision.folder == nullptr || chdir(supervision.folder) == 0) {
+    execve(supervision.program, supervision.arguments, supervision.environment);
+  }
+  _exit(127);
+}
+
+/// Returns whether any child was listed.
+bool kill_children() {
+  const int list = open("/proc/thread-self/children", O_RDONLY);
+  char text[4096];
+  const ssize_t size = read(list, text, sizeof text);
+  close(list);
+  pid_t child = 0;
+  for (ssize_t i = 0; i < size; ++i) {
+    if (text[i] != ' ') {
+      child = child * 10 + (text[i] - '0');
+    } else if (child > 0) {
+      kill(child, SIGKILL);
+      child = 0;
+    }
+  }
+  return size > 0;
+}
+
+/// Leaves the command unreaped, so that its process id cannot be reused before its group is killed.
+void wait_for_exit_or_order(pid_t command, int child_events) {
+  pollfd events[] = {{lifeline, POLLIN, 0}, {child_events, POLLIN, 0}};
+  while (poll(events, 2, -1) >= 0 && events[0].revents == 0) {
+    signalfd_siginfo event;
+    if (read(child_events, &event, sizeof event) < 0) return;
+    siginfo_t exited = {};
+    if (waitid(P_PID, command, &exited, WEXITED | WNOHANG | WNOWAIT) != 0 || exited.si_pid == command) return;
+  }
+}
+
+}  // namespace
+
+void supervise(const Supervision& supervision) {
+  sigset_t signals;
+  sigfillset(&signals);
+  sigprocmask(SIG_SETMASK, &signals, nullptr);
+  std::signal(SIGCHLD, SIG_DFL);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // A command that shares our stdin stays in the terminal's foreground group, or it could not read.
+  const bool detached = supervision.streams[0] >= 0;
+  if (detached) setsid();
+  for (int stream = 0; stream < 3; ++stream) {
+    if (supervision.streams[stream] >= 0) dup2(supervision.streams[stream], stream);
+  }
+  dup2(supervision.lifeline, lifeline);
+  close_descriptors_from(lifeline + 1);
+
+  const pid_t command = fork();
+  if (command < 0) _exit(1);
+  if (command == 0) {
+    if (detached) setpgid(0, 0);
+    become_command(supervision);
+  }
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  wait_for_exit_or_order(command, signalfd(-1, &signals, 0));
+
+  kill(-command, SIGKILL);
+  kill(command, SIGKILL);
+  int status = 0;
+  waitpid(command, &status, 0);
+  while (kill_children() && wait(nullptr) > 0) {
+  }
+  send(lifeline, &status, sizeof status, MSG_NOSIGNAL);
+  _exit(0);
+}
+
+}  // namespace warpgauge

@@ -1,0 +1,102 @@
+#include "base/yaml.hpp"
+
+#include <yaml-cpp/yaml.h>
+
+#include <set>
+
+#include "base/text.hpp"
+
+namespace warpgauge {
+namespace {
+
+constexpr std::size_t most_values = 100'000;
+constexpr int deepest_nesting = 64;
+
+class Converter {
+ public:
+  explicit Converter(std::string file) : file_(std::move(file)) {}
+
+  Yaml convert(const YAML::Node& node, int depth) {
+    Yaml value{.place = {file_, node.Mark().line + 1}};
+    // Aliases can make a small file stand for an endless tree.
+    if (++values_ > most_values || depth > deepest_nesting) {
+      throw input_error("holds too many values, or nests them too deeply", "write fewer aliases", value.place);
+    }
+    if (node.IsScalar()) value = {Yaml::Kind::text, value.place, "", node.Scalar()};
+    if (node.IsSequence()) {
+      value.kind = Yaml::Kind::list;
+      for (const YAML::Node& item : node) value.children.push_back(convert(item, depth + 1));
+    }
+    if (node.IsMap()) {
+      value.kind = Yaml::Kind::map;
+      add_entries(value, node, depth);
+    }
+    return value;
+  }
+
+ private:
+  void add_entries(Yaml& map, const YAML::Node& node, int depth) {
+    std::set<std::string> keys;
+    std::vector<Yaml> merged;
+    for (const auto& entry : node) {
+      Yaml child = convert(entry.second, depth + 1);
+      child.key = entry.first.Scalar();
+      child.place.line = entry.first.Mark().line + 1;
+      if (!keys.insert(child.key).second)
+        throw input_error("\"" + child.key + "\" is given twice", "keep one", child.place);
+      if (child.key == "<<") {
+        merged = child.entries();
+      } else {
+        map.children.push_back(std::move(child));
+      }
+    }
+    for (Yaml& child : merged) {
+      if (!keys.contains(child.key)) map.children.push_back(std::move(child));
+    }
+  }
+
+  std::string file_;
+  std::size_t values_ = 0;
+};
+
+Error wrong_kind(const Yaml& value, const std::string& kind, const std::string& hint) {
+  return input_error((value.key.empty() ? "this" : "\"" + value.key + "\"") + " must be " + kind, hint, value.place);
+}
+
+}  // namespace
+
+Given Yaml::scalar() const {
+  if (kind != Kind::text) throw wrong_kind(*this, "one value", "give it one, in quotes if it has brackets or a colon");
+  return {text, place};
+}
+
+const std::vector<Yaml>& Yaml::items() const {
+  if (kind != Kind::list && kind != Kind::nothing) throw wrong_kind(*this, "a list", "begin each item with \"- \"");
+  return children;
+}
+
+const std::vector<Yaml>& Yaml::entries() const {
+  if (kind != Kind::map && kind != Kind::nothing) throw wrong_kind(*this, "a map", "write \"key: value\" lines");
+  return children;
+}
+
+Error Yaml::unknown_key(const std::vector<std::string>& known) const {
+  return input_error("\"" + key + "\" is not a known key", suggest(key, known, "Keys"), place);
+}
+
+Yaml load_yaml(const fs::path& file) {
+  try {
+    const std::vector<YAML::Node> documents = YAML::LoadAll(read_user_text(file, 1 << 20));
+    for (std::size_t i = 1; i < documents.size(); ++i) {
+      if (documents[i].IsNull()) continue;
+      throw input_error("a second document begins here", "remove the --- above it",
+                        {file, documents[i].Mark().line + 1});
+    }
+    return documents.empty() ? Yaml{} : Converter(file).convert(documents[0], 0);
+  } catch (const YAML::Exception& error) {
+    throw input_error("is not valid YAML: " + error.msg, "check the indentation (spaces, not tabs) and the quotes",
+                      {file, error.mark.line + 1});
+  }
+}
+
+}  // namespace warpgauge

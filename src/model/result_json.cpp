@@ -1,0 +1,134 @@
+#include "model/result_json.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/demangle.hpp"
+#include "model/finding_json.hpp"
+
+namespace warpgauge {
+namespace {
+
+/// Whole numbers are written without a fraction.
+Json number(double value) {
+  return value == std::trunc(value) && std::abs(value) < 0x1p53 ? Json(static_cast<std::int64_t>(value))
+                                                                : json_number(value);
+}
+
+Json nonempty(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json case_json(const CaseSummary& shape) {
+  Json scalars = Json::object(), counts = Json::object();
+  for (const auto& [name, value] : shape.scalars) scalars[name] = number(value);
+  for (const auto& [name, count] : shape.element_counts) counts[name] = count;
+  return {{"scalars", scalars},   {"element_counts", counts},           {"grid", shape.grid},
+          {"block", shape.block}, {"shared_bytes", shape.shared_bytes}, {"seeds", shape.seeds},
+          {"timed", shape.timed}};
+}
+
+Json resources_json(const Resources& resources) {
+  return {{"architecture", resources.architecture},
+          {"registers", resources.registers},
+          {"spill_store_bytes", resources.spill_store_bytes},
+          {"spill_load_bytes", resources.spill_load_bytes},
+          {"stack_bytes", resources.stack_bytes},
+          {"static_shared_bytes", resources.static_shared_bytes},
+          {"occupancy", or_null(resources.occupancy)}};
+}
+
+Json build_json(const BuildSummary& build) {
+  return {{"compiler", build.compiler},
+          {"architecture", build.architecture},
+          {"flags", build.flags},
+          {"source_hash", nonempty(build.source_hash)},
+          {"cached", build.cached}};
+}
+
+Json launch_json(const LaunchRecord& launch) {
+  return {{"kernel", kernel_display_name(launch.kernel)},
+          {"calls", launch.calls},
+          {"grid", launch.grid},
+          {"block", launch.block},
+          {"counters", launch.counters},
+          {"lines", launch.lines}};
+}
+
+template <class Item, class Convert>
+Json list_of(const std::vector<Item>& items, Convert convert) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(convert(item));
+  return list;
+}
+
+}  // namespace
+
+void to_json(Json& json, const Device& device) {
+  json = {{"kind", device.gpu ? "gpu" : "cpu"}, {"name", device.name}};
+  if (!device.gpu) return;
+  const Gpu& gpu = *device.gpu;
+  json.update({{"uuid", gpu.uuid},
+               {"architecture", fmt::format("sm_{}", gpu.compute_capability)},
+               {"driver", or_null(gpu.driver)},
+               {"cuda_version", fmt::format("{}.{}", gpu.cuda_version / 1000, gpu.cuda_version % 1000 / 10)},
+               {"memory_bytes", gpu.memory_bytes},
+               {"l2_bytes", gpu.l2_bytes},
+               {"multiprocessors", gpu.multiprocessors},
+               {"max_clock_mhz", number(gpu.max_clock_mhz)},
+               {"peak_bytes_per_s", or_null(gpu.peak_bytes_per_s)}});
+}
+
+void to_json(Json& json, const Timing& timing) {
+  const stats::Summary summary = timing.summary();
+  const auto& interval = summary.median_interval;
+  json = {{"median_ns", number(summary.median)},
+          {"mean_ns", number(summary.mean)},
+          {"min_ns", number(summary.min)},
+          {"max_ns", number(summary.max)},
+          {"ci95_ns", interval ? Json{number(interval->low), number(interval->high)} : Json()},
+          {"samples", summary.count},
+          {"noise", or_null(summary.noise)},
+          {"mode", timing.mode},
+          {"stopped_by", timing.stopped_by},
+          {"launches_per_sample", timing.launches_per_sample},
+          {"launch_latency_excluded", timing.launch_latency_excluded},
+          {"tick_ns", number(timing.tick_ns)},
+          {"empty_kernel_ns", or_null(timing.empty_kernel_ns)},
+          {"dropped_samples", timing.dropped_samples},
+          {"power_capped_samples", or_null(timing.power_capped_samples)},
+          {"sm_clock_mhz", or_null(timing.sm_clock_mhz)},
+          {"buffer_bytes", or_null(timing.buffer_bytes)},
+          {"bytes_per_s", or_null(timing.bytes_per_s())},
+          {"peak_bytes_per_s", or_null(timing.peak_bytes_per_s)},
+          {"samples_ns", list_of(timing.samples_ns, number)}};
+}
+
+void to_json(Json& json, const TestResult& result) {
+  const auto setting_json = [](const Setting& setting) {
+    return Json{{"flag", setting.flag}, {"value", setting.value}, {"inferred", setting.inferred}};
+  };
+  const auto tolerance_json = [](const AppliedTolerance& tolerance) {
+    return Json{{"buffer", tolerance.buffer}, {"rtol", number(tolerance.rtol)}, {"atol", number(tolerance.atol)}};
+  };
+  json = {{"file", result.file},
+          {"kernel", nonempty(result.kernel)},
+          {"target", result.target},
+          {"device", or_null(result.device)},
+          {"verdict", name_of(result.verdict())},
+          {"reference", or_null(result.reference)},
+          {"compile_ns", result.build ? Json(result.build->compile_ns) : Json()},
+          {"findings", result.findings},
+          {"timing", or_null(result.timing)},
+          {"no_timing_reason", result.timing ? Json() : nonempty(result.no_timing_reason)},
+          {"counters", result.launches.empty() ? Json() : Json(result.launches.front().counters)},
+          {"resources", result.resources ? resources_json(*result.resources) : Json()},
+          {"exit_status", or_null(result.exit_status)},
+          {"settings", list_of(result.settings, setting_json)},
+          {"cases", list_of(result.cases, case_json)},
+          {"tolerances", list_of(result.tolerances, tolerance_json)},
+          {"launches", list_of(result.launches, launch_json)},
+          {"build", result.build ? build_json(*result.build) : Json()}};
+}
+
+}  // namespace warpgauge

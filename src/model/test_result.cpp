@@ -1,0 +1,40 @@
+#include "model/test_result.hpp"
+
+#include <array>
+
+namespace warpgauge {
+
+bool withholds_verdict(const Finding& finding) {
+  return finding.kind == "unsupported" || finding.kind == "reference-failed" || finding.kind == "target-failed";
+}
+
+Verdict TestResult::verdict() const {
+  Verdict result = skipped ? Verdict::skipped : Verdict::pass;
+  for (const Finding& finding : findings) {
+    if (withholds_verdict(finding)) {
+      result = Verdict::error;
+    } else if (finding.severity == Severity::error) {
+      return Verdict::fail;
+    }
+  }
+  return result;
+}
+
+const char* name_of(Verdict verdict) {
+  return std::array{"pass", "fail", "error", "skipped"}.at(static_cast<std::size_t>(verdict));
+}
+
+const char* name_of(Severity severity) {
+  return std::array{"error", "warning", "advice"}.at(static_cast<std::size_t>(severity));
+}
+
+ExitCode exit_code_of(const std::vector<TestResult>& results) {
+  ExitCode code = ExitCode::passed;
+  for (const TestResult& result : results) {
+    if (result.verdict() == Verdict::fail) return ExitCode::failed;
+    if (result.verdict() == Verdict::error) code = ExitCode::no_verdict;
+  }
+  return code;
+}
+
+}  // namespace warpgauge

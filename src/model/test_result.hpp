@@ -1,0 +1,88 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/device.hpp"
+#include "model/engine_report.hpp"
+#include "model/finding.hpp"
+#include "model/timing.hpp"
+
+namespace warpgauge {
+
+enum class Verdict { pass, fail, error, skipped };
+
+/// One argument or part of the launch, as the flag that would set it.
+struct Setting {
+  std::string flag;   ///< "arg"
+  std::string value;  ///< "A=[N]:random"
+  bool inferred = false;
+};
+
+/// One set of sizes that was launched.
+struct CaseSummary {
+  std::vector<std::pair<std::string, double>> scalars;
+  std::vector<std::pair<std::string, std::uint64_t>> element_counts;
+  Dim3 grid;
+  Dim3 block;
+  std::uint64_t shared_bytes = 0;
+  std::vector<std::uint64_t> seeds;
+  bool timed = false;
+};
+
+struct AppliedTolerance {
+  std::string buffer;
+  double rtol = 0;
+  double atol = 0;
+};
+
+struct Resources {
+  std::string architecture;  ///< What the figures hold for: "sm_90".
+  int registers = 0;
+  std::uint64_t spill_store_bytes = 0;
+  std::uint64_t spill_load_bytes = 0;
+  std::uint64_t stack_bytes = 0;
+  std::uint64_t static_shared_bytes = 0;
+  std::optional<double> occupancy;  ///< Resident warps over the most possible; only a GPU's driver knows.
+};
+
+struct BuildSummary {
+  std::string compiler;
+  std::string architecture;
+  std::vector<std::string> flags;
+  std::string source_hash;  ///< Of the file and its local includes.
+  std::uint64_t compile_ns = 0;
+  bool cached = false;  ///< Then `compile_ns` is what the cached build took.
+};
+
+/// One kernel, or one program, on one target.
+struct TestResult {
+  std::string file;
+  std::string kernel;  ///< Empty for a program, and for a file that did not compile.
+  std::string target;
+  std::optional<Device> device;
+  std::optional<std::string> reference;
+  std::optional<BuildSummary> build;
+  bool skipped = false;
+  std::vector<Finding> findings;
+  std::vector<Setting> settings;
+  std::vector<CaseSummary> cases;
+  std::vector<AppliedTolerance> tolerances;
+  std::optional<Timing> timing;
+  std::string no_timing_reason;
+  std::optional<Resources> resources;
+  std::vector<LaunchRecord> launches;  ///< From the CPU engine.
+  std::optional<int> exit_status;      ///< Of a program that exited.
+
+  [[nodiscard]] Verdict verdict() const;
+};
+
+/// Whether an error finding says that nothing could be learnt, rather than that the code is wrong.
+bool withholds_verdict(const Finding& finding);
+
+const char* name_of(Verdict verdict);
+const char* name_of(Severity severity);
+ExitCode exit_code_of(const std::vector<TestResult>& results);
+
+}  // namespace warpgauge

@@ -1,0 +1,2 @@
+# Standard library only: the runner shares this layer.
+warpgauge_layer(stats)

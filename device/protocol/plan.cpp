@@ -1,0 +1,113 @@
+#include "protocol/plan.hpp"
+
+#include <stdexcept>
+
+namespace warpgauge::protocol {
+namespace {
+
+Record buffer_record(const BufferPlan& buffer) {
+  std::vector<double> fields;
+  for (const Field& field : buffer.element.fields) {
+    fields.insert(fields.end(), {static_cast<double>(field.type), static_cast<double>(field.offset)});
+  }
+  return Record("buffer")
+      .set("name", buffer.name)
+      .set_number("element_bytes", buffer.element.size)
+      .set_numbers("fields", fields)
+      .set_number("count", buffer.count)
+      .set_number("fill", static_cast<double>(buffer.fill.kind))
+      .set_number("low", buffer.fill.low)
+      .set_number("high", buffer.fill.high)
+      .set_number("in_place", buffer.in_place)
+      .set_number("parameter", buffer.parameter)
+      .set_number("offset", buffer.offset);
+}
+
+BufferPlan parse_buffer(const Record& record) {
+  BufferPlan buffer{
+      .name = record.text("name"),
+      .element = {.size = record.count("element_bytes")},
+      .count = record.count("count"),
+      .fill = {static_cast<Fill::Kind>(record.count("fill")), record.number("low"), record.number("high")},
+      .in_place = record.count("in_place") != 0,
+      .parameter = record.count("parameter"),
+      .offset = record.count("offset")};
+  const std::vector<double> fields = record.numbers("fields");
+  for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
+    buffer.element.fields.push_back({static_cast<Scalar>(fields[i]), static_cast<std::size_t>(fields[i + 1])});
+  }
+  return buffer;
+}
+
+Case parse_case(const Record& record) {
+  Case result{.shared_bytes = static_cast<std::uint32_t>(record.count("shared_bytes")), .shift = record.count("shift")};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    result.grid[axis] = static_cast<std::uint32_t>(record.numbers("grid").at(axis));
+    result.block[axis] = static_cast<std::uint32_t>(record.numbers("block").at(axis));
+  }
+  for (const double seed : record.numbers("seeds")) result.seeds.push_back(static_cast<std::uint64_t>(seed));
+  return result;
+}
+
+}  // namespace
+
+Record timing_plan_record(const TimingPlan& timing) {
+  return Record("timing")
+      .set("mode", timing.mode)
+      .set_number("runs", timing.runs)
+      .set_number("warmup", timing.warmup)
+      .set_number("budget_s", timing.budget_s)
+      .set_number("keep_disturbed", timing.keep_disturbed);
+}
+
+TimingPlan parse_timing_plan(const Record& record) {
+  return {record.text("mode"), record.count("runs"), record.count("warmup"), record.number("budget_s"),
+          record.count("keep_disturbed") != 0};
+}
+
+std::string write_plan(const Plan& plan) {
+  std::string text = Record("plan")
+                         .set("kernel", plan.kernel)
+                         .set_number("cooperative", plan.cooperative)
+                         .set_number("guard_bytes", plan.guard_bytes)
+                         .line();
+  for (const Case& each : plan.cases) {
+    text += Record("case")
+                .set_numbers("grid", {each.grid.begin(), each.grid.end()})
+                .set_numbers("block", {each.block.begin(), each.block.end()})
+                .set_number("shared_bytes", each.shared_bytes)
+                .set_number("shift", each.shift)
+                .set_numbers("seeds", {each.seeds.begin(), each.seeds.end()})
+                .line();
+    for (const std::string& bytes : each.parameters) text += Record("parameter").set("bytes", bytes).line();
+    for (const BufferPlan& buffer : each.buffers) text += buffer_record(buffer).line();
+    if (each.timing) text += timing_plan_record(*each.timing).line();
+  }
+  return text;
+}
+
+Plan parse_plan(std::string_view text) {
+  Plan plan;
+  for (const Record& record : parse_records(text)) {
+    if (record.tag() == "plan") {
+      plan = {record.text("kernel"), record.count("cooperative") != 0, record.count("guard_bytes")};
+    } else if (record.tag() == "case") {
+      plan.cases.push_back(parse_case(record));
+    } else if (plan.cases.empty()) {
+      throw std::runtime_error("the plan has a \"" + record.tag() + "\" record before its first case");
+    } else if (record.tag() == "parameter") {
+      plan.cases.back().parameters.push_back(record.text("bytes"));
+    } else if (record.tag() == "buffer") {
+      plan.cases.back().buffers.push_back(parse_buffer(record));
+    } else {
+      plan.cases.back().timing = parse_timing_plan(record);
+    }
+  }
+  return plan;
+}
+
+std::string output_file(std::size_t case_index, std::size_t launch, std::size_t buffer) {
+  return "output-" + std::to_string(case_index) + "-" + std::to_string(launch) + "-" + std::to_string(buffer);
+}
+
+}  // namespace warpgauge::protocol

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/record.hpp"
+#include "protocol/scalar.hpp"
+
+namespace warpgauge::protocol {
+
+struct Fill {
+  enum class Kind : std::uint8_t { uneven, uniform, zeros, ones, iota, poison };
+
+  Kind kind = Kind::uneven;
+  double low = 0;  ///< Of `uniform`. Integers take both ends.
+  double high = 0;
+
+  [[nodiscard]] bool is_random() const { return kind == Kind::uneven || kind == Kind::uniform; }
+};
+
+struct BufferPlan {
+  std::string name;
+  Element element;
+  std::uint64_t count = 0;
+  Fill fill;
+  bool in_place = false;      ///< The kernel both reads and writes it.
+  std::size_t parameter = 0;  ///< The parameter that holds its address,
+  std::size_t offset = 0;     ///< and where in it: a struct may hold pointers.
+
+  [[nodiscard]] std::uint64_t bytes() const { return count * element.size; }
+};
+
+struct TimingPlan {
+  std::string mode = "cold";  ///< "cold", "warm", "graph" or "sustained".
+  std::uint64_t runs = 0;     ///< 0: until the stopping rule is met.
+  std::uint64_t warmup = 3;
+  double budget_s = 5;
+  bool keep_disturbed = false;
+};
+
+/// One set of arguments and one launch shape. It is launched once for each seed, or timed.
+struct Case {
+  std::vector<std::string> parameters;  ///< The bytes of each; pointers are filled in on the device.
+  std::vector<BufferPlan> buffers;
+  std::array<std::uint32_t, 3> grid = {1, 1, 1};
+  std::array<std::uint32_t, 3> block = {1, 1, 1};
+  std::uint32_t shared_bytes = 0;
+  std::vector<std::uint64_t> seeds;
+  std::uint64_t shift = 0;  ///< Rotates the inputs, so that a reference can be given those of a timed launch.
+  std::optional<TimingPlan> timing;
+};
+
+struct Plan {
+  std::string kernel;
+  bool cooperative = false;
+  std::uint64_t guard_bytes = 0;  ///< On each side of each buffer.
+  std::vector<Case> cases;
+};
+
+std::string write_plan(const Plan& plan);
+Plan parse_plan(std::string_view text);
+Record timing_plan_record(const TimingPlan& timing);
+TimingPlan parse_timing_plan(const Record& record);
+
+/// The files of the runner's folder.
+inline constexpr const char* plan_file = "plan";
+inline constexpr const char* module_file = "module";
+inline constexpr const char* report_file = "report";
+
+/// Holds a buffer after a launch; it is absent where the launch left the buffer as it was.
+std::string output_file(std::size_t case_index, std::size_t launch, std::size_t buffer);
+
+/// How a program with GPUCI sections learns its timing plan and where to report.
+inline constexpr const char* timing_variable = "WARPGAUGE_TIMING";
+inline constexpr const char* report_variable = "WARPGAUGE_REPORT";
+
+}  // namespace warpgauge::protocol

@@ -1,0 +1,29 @@
+// The one program that runs on a target. None of the user's host code is in it, and it never sees the right answers.
+
+#include <cstdio>
+#include <exception>
+#include <string>
+
+#include "protocol/plan.hpp"
+#include "runner/plan_run.hpp"
+#include "runner/probe.hpp"
+
+int main(int argc, char** argv) {
+  using namespace warpgauge;
+  const std::string verb = argc == 3 ? argv[1] : "";
+  try {
+    if (verb == "run") {
+      device::run_plan(argv[2]);
+    } else if (verb == "probe") {
+      for (const auto& record : device::probe_devices())
+        record.append_to(std::string(argv[2]) + "/" + protocol::report_file);
+    } else {
+      std::fputs("usage: warpgauge-runner run|probe FOLDER\n", stderr);
+      return 2;
+    }
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "warpgauge-runner: %s\n", error.what());
+    return 3;
+  }
+  return 0;
+}

@@ -1,0 +1,134 @@
+#include "runner/plan_run.hpp"
+
+#include <fstream>
+#include <sstream>
+
+#include "protocol/fill.hpp"
+#include "runner/timed_case.hpp"
+#include "timing/stopwatch.hpp"
+
+namespace warpgauge::device {
+namespace {
+
+using protocol::Record;
+
+class PlanRun {
+ public:
+  explicit PlanRun(const std::string& folder) : folder_(folder + "/") {}
+
+  void run() {
+    try {
+      plan_ = protocol::parse_plan(read(protocol::plan_file));
+      load();
+      for (; case_ < plan_.cases.size(); ++case_) run_case(plan_.cases[case_]);
+      report(Record("done"));
+    } catch (const DriverError& error) {
+      report(Record("error").set("stage", stage_).set("message", error.what()).set_number("status", error.status));
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string read(const std::string& name) const {
+    std::ostringstream content;
+    if (!(content << std::ifstream(folder_ + name, std::ios::binary).rdbuf())) {
+      throw std::runtime_error("cannot read " + folder_ + name);
+    }
+    return content.str();
+  }
+
+  void report(Record record) const { record.set_number("case", case_).append_to(folder_ + protocol::report_file); }
+
+  void load() {
+    CUdevice device = 0;
+    CUcontext context = nullptr;
+    DRIVER(cuInit)(0);
+    DRIVER(cuDeviceGet)(&device, 0);
+    DRIVER(cuDevicePrimaryCtxRetain)(&context, device);
+    DRIVER(cuCtxSetCurrent)(context);
+    DRIVER(cuStreamCreate)(&stream_, CU_STREAM_DEFAULT);
+    stage_ = "load";
+    CUmodule module = nullptr;
+    DRIVER(cuModuleLoadData)(&module, read(protocol::module_file).c_str());
+    DRIVER(cuModuleGetFunction)(&kernel_, module, plan_.kernel.c_str());
+  }
+
+  void report_resources(const protocol::Case& shape) const {
+    int registers = 0, blocks = 0;
+    const int threads = static_cast<int>(shape.block[0] * shape.block[1] * shape.block[2]);
+    DRIVER(cuFuncGetAttribute)(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel_);
+    DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, kernel_, threads, shape.shared_bytes);
+    const double most_threads = device_attribute(current_device(), CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    const int resident_threads = blocks * ((threads + 31) / 32 * 32);
+    report(Record("resources")
+               .set_number("registers", registers)
+               .set_number("occupancy", resident_threads / most_threads));
+  }
+
+  void run_case(const protocol::Case& shape) {
+    report(Record("case"));
+    stage_ = "allocate";
+    Workload workload{plan_, shape, kernel_, stream_, {}};
+    for (const protocol::BufferPlan& buffer : shape.buffers) workload.buffers.emplace_back(buffer, plan_.guard_bytes);
+    stage_ = "launch";
+    if (shape.shared_bytes != 0) {
+      DRIVER(cuFuncSetAttribute)(kernel_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape.shared_bytes);
+    }
+    if (shape.timing) {
+      const TimedCase timed = time_case(workload);
+      if (timed.checked) report_launch(workload, 0, *timed.checked, initial_contents(shape, *timed.checked));
+      report(timed.timing);
+      report_resources(shape);
+      return;
+    }
+    for (std::size_t launch = 0; launch < shape.seeds.size(); ++launch) {
+      Snapshot snapshot{shape.seeds[launch], shape.shift};
+      const std::vector<std::string> initial = initial_contents(shape, snapshot);
+      for (std::size_t i = 0; i < initial.size(); ++i) workload.buffers[i].upload(initial[i]);
+      workload.launch(workload.addresses());
+      DRIVER(cuCtxSynchronize)();
+      for (const Buffer& buffer : workload.buffers) snapshot.contents.push_back(buffer.download());
+      report_launch(workload, launch, snapshot, initial);
+    }
+  }
+
+  static std::vector<std::string> initial_contents(const protocol::Case& shape, const Snapshot& snapshot) {
+    std::vector<std::string> contents;
+    contents.reserve(shape.buffers.size());
+    for (const auto& buffer : shape.buffers) contents.push_back(initial_content(buffer, snapshot.seed, snapshot.shift));
+    return contents;
+  }
+
+  void report_launch(const Workload& workload, std::size_t launch, const Snapshot& snapshot,
+                     const std::vector<std::string>& initial) const {
+    std::vector<double> changed;
+    for (std::size_t i = 0; i < initial.size(); ++i) {
+      if (const auto offset = workload.buffers[i].damaged_guard()) {
+        report(Record("guard").set_number("buffer", i).set_number("offset", *offset));
+      }
+      if (snapshot.contents[i] == initial[i]) continue;
+      changed.push_back(i);
+      const std::string path = folder_ + protocol::output_file(case_, launch, i);
+      if (!(std::ofstream(path, std::ios::binary) << snapshot.contents[i] << std::flush)) {
+        throw std::runtime_error("cannot write " + path);
+      }
+    }
+    report(Record("launch")
+               .set_number("index", launch)
+               .set_number("seed", snapshot.seed)
+               .set_number("shift", snapshot.shift)
+               .set_numbers("changed", changed));
+  }
+
+  std::string folder_;
+  protocol::Plan plan_;
+  std::size_t case_ = 0;
+  const char* stage_ = "start";
+  CUstream stream_ = nullptr;
+  CUfunction kernel_ = nullptr;
+};
+
+}  // namespace
+
+void run_plan(const std::string& folder) { PlanRun(folder).run(); }
+
+}  // namespace warpgauge::device

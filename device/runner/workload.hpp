@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "protocol/plan.hpp"
+#include "runner/buffer.hpp"
+
+namespace warpgauge::device {
+
+/// One case of a plan, with its kernel loaded and its buffers on the device.
+struct Workload {
+  const protocol::Plan& plan;
+  const protocol::Case& shape;
+  CUfunction kernel;
+  CUstream stream;
+  std::vector<Buffer> buffers;
+
+  [[nodiscard]] std::vector<CUdeviceptr> addresses() const;
+
+  /// Queues one launch on the given buffers.
+  void launch(const std::vector<CUdeviceptr>& addresses) const;
+};
+
+/// What one checked launch left in the buffers, and the inputs that it had.
+struct Snapshot {
+  std::uint64_t seed = 0;
+  std::uint64_t shift = 0;
+  std::vector<std::string> contents;
+};
+
+}  // namespace warpgauge::device

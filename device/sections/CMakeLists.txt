@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(warpgauge_sections SHARED ${sources})
+target_link_libraries(warpgauge_sections PRIVATE wg_timing)
+target_link_options(warpgauge_sections PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(warpgauge_sections PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${WARPGAUGE_LIB_DIR}")
+configure_file(gpuci_macros.h "${WARPGAUGE_LIB_DIR}/gpuci_macros.h" COPYONLY)

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "timing/shared_library.hpp"
+
+// Version 2 differs only in how it reports an earlier fault, and drivers before 12.8 lack it.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end);
+
+/// The driver's function `name`. Calling it throws a DriverError unless it succeeds.
+#define DRIVER(name)                                                                                   \
+  ([]() -> const auto& {                                                                               \
+    static const ::warpgauge::device::DriverFunction<decltype(name)> function(WARPGAUGE_SYMBOL(name)); \
+    return function;                                                                                   \
+  }())
+
+namespace warpgauge::device {
+
+/// libcuda.so.1: NVIDIA's, or the CPU engine's substitute.
+const SharedLibrary& driver_library();
+
+struct DriverError : std::runtime_error {
+  DriverError(const char* call, CUresult status);
+  CUresult status;
+};
+
+template <class Function>
+class DriverFunction {
+ public:
+  explicit DriverFunction(const char* name) : name_(name), function_(driver_library().find<Function>(name)) {}
+
+  template <class... Arguments>
+  [[nodiscard]] CUresult attempt(Arguments... arguments) const {
+    return function_ == nullptr ? CUDA_ERROR_NOT_SUPPORTED : function_(arguments...);
+  }
+
+  template <class... Arguments>
+  void operator()(Arguments... arguments) const {
+    if (const CUresult status = attempt(arguments...); status != CUDA_SUCCESS) throw DriverError(name_, status);
+  }
+
+ private:
+  const char* name_;
+  Function* function_;
+};
+
+bool is_cpu_engine();
+
+/// Lets the CPU engine's findings name a buffer. On a GPU it does nothing.
+void name_allocation(CUdeviceptr address, const std::string& name);
+
+int device_attribute(CUdevice device, CUdevice_attribute attribute);
+
+/// As NVML spells it: "GPU-8f6b1c2d-...".
+std::string device_uuid(CUdevice device);
+
+class DeviceMemory {
+ public:
+  explicit DeviceMemory(std::uint64_t bytes);
+  DeviceMemory(DeviceMemory&& other) noexcept : address_(other.address_) { other.address_ = 0; }
+  DeviceMemory& operator=(DeviceMemory&&) = delete;
+  ~DeviceMemory();
+
+  [[nodiscard]] CUdeviceptr address() const { return address_; }
+
+ private:
+  CUdeviceptr address_ = 0;
+};
+
+}  // namespace warpgauge::device

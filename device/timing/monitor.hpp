@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+struct nvmlDevice_st;
+
+namespace warpgauge::device {
+
+/// What NVML says of a GPU at one moment. What it will not say is null.
+struct Conditions {
+  std::optional<unsigned> sm_clock_mhz;
+  std::optional<bool> throttled;     ///< By heat, or by a hardware slowdown.
+  std::optional<bool> power_capped;  ///< Normal under sustained load.
+  std::optional<bool> shared;        ///< Another compute process holds the GPU.
+};
+
+/// One GPU through NVML, where NVML is there.
+class Monitor {
+ public:
+  /// By UUID, because CUDA_VISIBLE_DEVICES reorders the driver's devices and not NVML's.
+  explicit Monitor(const std::string& uuid);
+
+  [[nodiscard]] Conditions read() const;
+  [[nodiscard]] std::optional<std::string> driver_version() const;
+
+ private:
+  nvmlDevice_st* device_ = nullptr;
+};
+
+}  // namespace warpgauge::device

@@ -1,0 +1,83 @@
+#include "timing/stopwatch.hpp"
+
+#include <cmath>
+
+#include "timing/support_kernels.hpp"
+
+namespace warpgauge::device {
+namespace {
+
+constexpr std::uint64_t patience_ns = 250'000'000;
+constexpr unsigned sweep_threads = 256;
+
+double elapsed_ns(CUevent from, CUevent to) {
+  float milliseconds = 0;
+  DRIVER(cuEventElapsedTime)(&milliseconds, from, to);
+  return std::round(static_cast<double>(milliseconds) * 1e6);
+}
+
+}  // namespace
+
+CUdevice current_device() {
+  CUdevice device = 0;
+  DRIVER(cuCtxGetDevice)(&device);
+  return device;
+}
+
+Stopwatch::Stopwatch(CUstream stream) : stream_(stream) {
+  CUmodule module = nullptr;
+  DRIVER(cuModuleLoadData)(&module, support_kernels);
+  DRIVER(cuModuleGetFunction)(&empty_, module, "warpgauge_empty");
+  DRIVER(cuModuleGetFunction)(&block_, module, "warpgauge_block");
+  DRIVER(cuModuleGetFunction)(&sweep_, module, "warpgauge_sweep");
+  for (CUevent* event : {&start_, &stop_, &idle_}) DRIVER(cuEventCreate)(event, CU_EVENT_DEFAULT);
+  void* gate = nullptr;
+  DRIVER(cuMemHostAlloc)(&gate, sizeof(Gate), CU_MEMHOSTALLOC_DEVICEMAP);
+  DRIVER(cuMemHostGetDevicePointer)(&gate_on_device_, gate, 0);
+  gate_ = static_cast<Gate*>(gate);
+}
+
+void Stopwatch::launch(CUfunction kernel, unsigned blocks, unsigned threads, CUdeviceptr address,
+                       std::uint64_t number) {
+  void* arguments[] = {&address, &number};
+  DRIVER(cuLaunchKernel)(kernel, blocks, 1, 1, threads, 1, 1, 0, stream_, arguments, nullptr);
+}
+
+void Stopwatch::launch_empty_kernel() { launch(empty_, 1, 1, 0, 0); }
+
+void Stopwatch::sweep(CUdeviceptr address, std::uint64_t bytes) {
+  launch(sweep_, bytes / 32 / sweep_threads + 1, sweep_threads, address, bytes);
+}
+
+void Stopwatch::flush_cache() {
+  if (!eviction_) {
+    // L2 does not evict strictly the oldest line, so its own size would not be enough.
+    eviction_bytes_ = std::uint64_t{5} * device_attribute(current_device(), CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE) / 2;
+    eviction_.emplace(eviction_bytes_);
+    DRIVER(cuMemsetD8Async)(eviction_->address(), 0, eviction_bytes_, stream_);
+  }
+  // The reset acts at once, so earlier work must be done. GPUs that cannot pin lines refuse it.
+  DRIVER(cuCtxSynchronize)();
+  static_cast<void>(DRIVER(cuCtxResetPersistingL2Cache).attempt());
+  sweep(eviction_->address(), eviction_bytes_);
+}
+
+void Stopwatch::start(bool blocked) {
+  // Work on other streams must not slip ahead while the timed stream is still being prepared.
+  DRIVER(cuCtxSynchronize)();
+  gate_->open = 0;
+  gate_->gave_up = 0;
+  if (blocked) launch(block_, 1, 1, gate_on_device_, patience_ns);
+  DRIVER(cuEventRecord)(start_, stream_);
+}
+
+Stopwatch::Reading Stopwatch::stop() {
+  DRIVER(cuEventRecord)(stop_, stream_);
+  gate_->open = 1;
+  DRIVER(cuCtxSynchronize)();
+  DRIVER(cuEventRecord)(idle_, stream_);
+  DRIVER(cuEventSynchronize)(idle_);
+  return {elapsed_ns(start_, stop_), elapsed_ns(stop_, idle_), gate_->gave_up != 0};
+}
+
+}  // namespace warpgauge::device

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "timing/driver.hpp"
+
+namespace warpgauge::device {
+
+/// Times the work that is put on a stream between start() and stop(). It lives as long as its context.
+class Stopwatch {
+ public:
+  struct Reading {
+    double elapsed_ns = 0;
+    double tail_ns = 0;    ///< From the stop event until the whole device was seen idle.
+    bool stalled = false;  ///< The blocking kernel gave up, so `elapsed_ns` means nothing.
+  };
+
+  explicit Stopwatch(CUstream stream);
+
+  /// Pushes everything out of L2, pinned lines included.
+  void flush_cache();
+  /// Reads memory through, so that as much of it as fits is in L2.
+  void sweep(CUdeviceptr address, std::uint64_t bytes);
+  void launch_empty_kernel();
+
+  /// If `blocked`, the work is queued behind a kernel that stop() releases, so launch latency is not counted.
+  void start(bool blocked);
+  Reading stop();
+
+ private:
+  struct Gate {
+    volatile unsigned open;
+    volatile unsigned gave_up;
+  };
+
+  void launch(CUfunction kernel, unsigned blocks, unsigned threads, CUdeviceptr address, std::uint64_t number);
+
+  CUstream stream_;
+  CUfunction empty_ = nullptr, block_ = nullptr, sweep_ = nullptr;
+  CUevent start_ = nullptr, stop_ = nullptr, idle_ = nullptr;
+  Gate* gate_ = nullptr;
+  CUdeviceptr gate_on_device_ = 0;
+  std::uint64_t eviction_bytes_ = 0;
+  std::optional<DeviceMemory> eviction_;
+};
+
+CUdevice current_device();
+
+}  // namespace warpgauge::device

@@ -1,0 +1,1 @@
+warpgauge_layer(target PUBLIC wg_model wg_protocol)

@@ -1,0 +1,34 @@
+#include "target/local_machine.hpp"
+
+#include "base/files.hpp"
+#include "base/locations.hpp"
+
+namespace warpgauge::target {
+namespace {
+
+class LocalMachine : public Machine {
+ public:
+  void put(const std::string& name, std::string_view content) override { write_file(folder_.path() / name, content); }
+
+  ProcessResult exec(const Command& command) override { return run(command); }
+
+  std::optional<std::string> get(const std::string& name) override {
+    const fs::path path = folder_.path() / name;
+    if (!fs::is_regular_file(path)) return std::nullopt;
+    std::string content = read_file(path);
+    fs::remove(path);
+    return content;
+  }
+
+  [[nodiscard]] std::string folder() const override { return folder_.path(); }
+  [[nodiscard]] std::string runtime() const override { return runtime_folder(); }
+
+ private:
+  TemporaryFolder folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<Machine> acquire_local_machine() { return std::make_unique<LocalMachine>(); }
+
+}  // namespace warpgauge::target

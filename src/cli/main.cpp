@@ -1,0 +1,81 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "base/interrupt.hpp"
+#include "base/locations.hpp"
+#include "base/text.hpp"
+#include "cli/command_line.hpp"
+
+namespace warpgauge::cli {
+namespace {
+
+constexpr int json_schema = 1;
+
+bool write_all(std::FILE* stream, const std::string& text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+}
+
+bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && environment_variable("TERM") != "dumb"; }
+
+/// One line on a terminal, which the next output overwrites.
+void show_progress(const std::string& text) {
+  if (is_terminal(STDERR_FILENO)) write_all(stderr, "\r\x1b[K" + printable(text.substr(0, 70)) + "\r");
+}
+
+void warn(const std::string& text) {
+  show_progress("");
+  write_all(stderr, "warning: " + printable(text) + "\n");
+}
+
+int fail(const Error& error, int status, bool as_json) {
+  show_progress("");
+  write_all(stderr, printable(error.what() + (error.hint().empty() ? "" : "\n  " + error.hint())) + "\n");
+  Json details = {{"message", error.what()}, {"hint", error.hint().empty() ? Json() : Json(error.hint())}};
+  if (!error.place().file.empty()) details["file"] = error.place().file;
+  if (error.place().line != 0) details["line"] = error.place().line;
+  if (as_json) write_all(stdout, json_text({{"schema", json_schema}, {"error", details}}) + "\n");
+  return status;
+}
+
+int run_command(const std::vector<std::string>& words, bool as_json) {
+  const Invocation invocation = parse_command_line(words);
+  Json json = {{"schema", json_schema}};
+  ops::Outcome outcome{.text = invocation.text};
+  if (invocation.operation) {
+    const bool colour = is_terminal(STDOUT_FILENO) && is_terminal(STDERR_FILENO) && !environment_variable("NO_COLOR");
+    outcome = invocation.operation->run({{colour, invocation.verbose}, as_json, show_progress, warn}, json);
+    show_progress("");
+  } else {
+    json["text"] = invocation.text;
+  }
+  throw_if_interrupted();
+  const bool written = as_json ? write_all(stdout, json_text(json) + "\n")
+                               : write_all(outcome.text_is_aside ? stderr : stdout, outcome.text);
+  if (!written && errno != EPIPE)
+    throw environment_error(std::string("the result cannot be written: ") + std::strerror(errno));
+  return static_cast<int>(outcome.code);
+}
+
+}  // namespace
+}  // namespace warpgauge::cli
+
+int main(int argc, char** argv) {
+  using namespace warpgauge;
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const auto ours_end = std::find(words.begin(), words.end(), "--");
+  const bool as_json = std::find(words.begin(), ours_end, "--json") != ours_end;
+  catch_interrupts();
+  try {
+    return cli::run_command(words, as_json);
+  } catch (const Error& error) {
+    return cli::fail(error, static_cast<int>(error.code()), as_json);
+  } catch (const Interrupted& interrupted) {
+    return cli::fail(environment_error("interrupted"), 128 + interrupted.signal, as_json);
+  } catch (const std::exception& error) {
+    return cli::fail(environment_error(error.what()), static_cast<int>(ExitCode::no_verdict), as_json);
+  }
+}

@@ -1,0 +1,143 @@
+#include "kernel/build/toolchain.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/locations.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "kernel/build/cache.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+/// What the engine builds for unless asked, and the newest that it runs.
+constexpr int engine_architecture = 80;
+constexpr int newest_engine_architecture = 90;
+
+std::string ask(const fs::path& nvcc, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), nvcc);
+  const ProcessResult result = run({.arguments = arguments});
+  if (!result.succeeded()) {
+    throw environment_error("nvcc " + result.describe_ending() + ": " + std::string(trim(result.err)),
+                            "set WARPGAUGE_NVCC to a working nvcc of CUDA 12 or 13", {nvcc});
+  }
+  return result.out;
+}
+
+fs::path first_with(const std::vector<fs::path>& folders, const std::string& file) {
+  const auto found =
+      std::find_if(folders.begin(), folders.end(), [&](auto& folder) { return fs::exists(folder / file); });
+  return found == folders.end() ? folders.front() : *found;
+}
+
+int number_of(const std::string& architecture) { return std::atoi(architecture.c_str()); }
+
+/// The "90a" of "arch=compute_90a,code=sm_90a"; empty for "native" and "all".
+std::string architecture_in(std::string_view value) {
+  const std::size_t start = value.find_first_of("0123456789");
+  if (start == std::string_view::npos) return {};
+  value.remove_prefix(start);
+  return {value.begin(),
+          std::find_if(value.begin(), value.end(), [](char letter) { return std::isalnum(letter) == 0; })};
+}
+
+}  // namespace
+
+std::string Toolchain::identity() const {
+  std::string text = file_stamp(nvcc) + version + file_stamp(find_on_path("gcc").value_or(""));
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
+    text += "\n" + environment_variable(name).value_or("");
+  }
+  return text;
+}
+
+std::optional<fs::path> find_nvcc() {
+  if (const auto chosen = environment_variable("WARPGAUGE_NVCC")) return fs::absolute(*chosen);
+  if (auto found = find_on_path("nvcc")) return found;
+  std::vector<fs::path> homes = {"/usr/local/cuda", "/opt/cuda", runtime_folder() / "cuda"};
+  for (const char* name : {"CUDA_PATH", "CUDA_HOME"}) {
+    if (const auto home = environment_variable(name)) homes.insert(homes.begin(), *home);
+  }
+  const fs::path nvcc = first_with(homes, "bin/nvcc") / "bin/nvcc";
+  return fs::exists(nvcc) ? std::optional(fs::canonical(nvcc)) : std::nullopt;
+}
+
+Toolchain find_toolchain() {
+  const std::optional<fs::path> nvcc = find_nvcc();
+  if (!nvcc) {
+    throw environment_error("nvcc was not found",
+                            "run `make build`, which installs it, or set WARPGAUGE_NVCC to its path");
+  }
+  const CachedBuild answers = build_cached({"toolchain", file_stamp(*nvcc)}, [&](const fs::path& folder) {
+    write_file(folder / "answers", ask(*nvcc, {"--version"}) + ask(*nvcc, {"--list-gpu-code"}));
+    return Dependencies{};
+  });
+  Toolchain toolchain{.nvcc = *nvcc};
+  const std::string text = read_file(answers.folder / "answers");
+  for (const std::string_view line : split_lines(text)) {
+    if (const std::size_t at = line.find(", V"); at != std::string_view::npos) toolchain.version = line.substr(at + 3);
+    if (line.starts_with("sm_")) toolchain.architectures.push_back(number_of(architecture_in(line)));
+  }
+  if (toolchain.version.empty() || toolchain.architectures.empty()) {
+    throw environment_error("does not answer as nvcc does", "set WARPGAUGE_NVCC to nvcc's path", {*nvcc});
+  }
+  std::sort(toolchain.architectures.begin(), toolchain.architectures.end());
+  toolchain.major = number_of(toolchain.version);
+  const fs::path home = fs::canonical(*nvcc).parent_path().parent_path();
+  toolchain.include_folder = first_with({home / "include", "/usr/include"}, "cuda_runtime.h");
+  toolchain.library_folder =
+      first_with({home / "lib64", home / "lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu"},
+                 fmt::format("libcudart.so.{}", toolchain.major));
+  return toolchain;
+}
+
+std::string choose_architecture(const Toolchain& toolchain, const Device& device, const std::string& requested) {
+  if (device.gpu && device.gpu->cuda_version / 1000 < toolchain.major) {
+    throw environment_error(
+        fmt::format("nvcc {} is too new for the driver, which runs CUDA up to {}.{}", toolchain.version,
+                    device.gpu->cuda_version / 1000, device.gpu->cuda_version % 1000 / 10),
+        fmt::format("upgrade the driver, or set WARPGAUGE_NVCC to an nvcc of CUDA {}",
+                    device.gpu->cuda_version / 1000));
+  }
+  if (!requested.empty()) return requested;
+  if (!device.gpu) return std::to_string(engine_architecture);
+  const int wanted = device.gpu->compute_capability;
+  // For a GPU newer than nvcc, the driver builds the newest PTX that nvcc has.
+  const auto newer = std::upper_bound(toolchain.architectures.begin(), toolchain.architectures.end(), wanted);
+  if (newer == toolchain.architectures.begin()) {
+    throw environment_error(fmt::format("nvcc {} builds for sm_{} and newer, and {} is sm_{}", toolchain.version,
+                                        *newer, device.name, wanted),
+                            "set WARPGAUGE_NVCC to an older nvcc");
+  }
+  return std::to_string(*(newer - 1));
+}
+
+std::string take_architecture(std::vector<std::string>& flags, const Device& device) {
+  const std::vector<std::string> names = {"-arch", "--gpu-architecture", "-gencode", "--generate-code",
+                                          "-code", "--gpu-code"};
+  const int ceiling = device.gpu ? device.gpu->compute_capability : newest_engine_architecture;
+  // The newest that the device runs, else the oldest named.
+  const auto fitness = [&](const std::string& name) {
+    return number_of(name) <= ceiling ? number_of(name) : -number_of(name);
+  };
+  std::string best;
+  std::vector<std::string> others;
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    if (std::find(names.begin(), names.end(), flags[i].substr(0, flags[i].find('='))) == names.end()) {
+      others.push_back(flags[i]);
+      continue;
+    }
+    if (!contains(flags[i], "=") && i + 1 < flags.size()) ++i;
+    const std::string named = architecture_in(flags[i]);
+    if (!named.empty() && (best.empty() || fitness(named) > fitness(best))) best = named;
+  }
+  flags = std::move(others);
+  return best;
+}
+
+}  // namespace warpgauge::kernel

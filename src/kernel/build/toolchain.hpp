@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "model/device.hpp"
+
+namespace warpgauge::kernel {
+
+/// One installation of nvcc.
+struct Toolchain {
+  fs::path nvcc;
+  std::string version;  ///< "13.0.88"
+  int major = 0;
+  std::vector<int> architectures;  ///< Ascending: 75, 80...
+  fs::path include_folder;
+  fs::path library_folder;
+
+  /// All about it that decides what it builds, for cache keys.
+  [[nodiscard]] std::string identity() const;
+};
+
+/// WARPGAUGE_NVCC, else PATH, CUDA_HOME, the usual folders, and last the copy that `make build` installs.
+std::optional<fs::path> find_nvcc();
+
+/// Throws an environment error where there is no working nvcc.
+Toolchain find_toolchain();
+
+/// "80" or "90a". `requested` is from the user's flags, and may be empty. Throws where this nvcc cannot build for
+/// the device, or the device's driver cannot run what it builds.
+std::string choose_architecture(const Toolchain& toolchain, const Device& device, const std::string& requested);
+
+/// Removes -arch, -gencode and their like from `flags`, and returns the architecture that they name for `device`.
+std::string take_architecture(std::vector<std::string>& flags, const Device& device);
+
+}  // namespace warpgauge::kernel

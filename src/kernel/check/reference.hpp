@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+
+#include "kernel/build/toolchain.hpp"
+#include "kernel/check/observation.hpp"
+#include "kernel/infer/trial.hpp"
+
+namespace warpgauge::kernel {
+
+enum class Rounding { nearest, up, down };
+
+/// Thrown where a reference crashes, hangs or raises: then there is no verdict on the kernel.
+struct ReferenceFailure : std::runtime_error {
+  ReferenceFailure(const std::string& message, Place where) : std::runtime_error(message), place(std::move(where)) {}
+  Place place;
+};
+
+/// The truth. It runs in a process of its own, on its own copy of the inputs.
+class Reference {
+ public:
+  Reference() = default;
+  Reference(const Reference&) = delete;
+  Reference& operator=(const Reference&) = delete;
+  virtual ~Reference() = default;
+
+  /// What the buffers should hold after `launch`.
+  virtual Contents run(const Trial& trial, const Observation& launch, Rounding rounding) = 0;
+
+  /// Whether run() heeds its rounding direction.
+  [[nodiscard]] virtual bool can_round() const { return false; }
+};
+
+/// One that does not compile, or does not take the kernel's parameters, is an input error.
+std::unique_ptr<Reference> make_cpp_reference(const fs::path& file, const Signature& signature,
+                                              const Toolchain& toolchain, const std::vector<std::string>& nvcc_flags,
+                                              Seconds timeout);
+std::unique_ptr<Reference> make_python_reference(const fs::path& file, const Signature& signature, Seconds timeout);
+
+/// Writes each buffer to a file of `folder`, and returns the paths.
+std::vector<std::string> write_buffers(const fs::path& folder, const Contents& contents);
+
+/// Reads them back, once the reference has rewritten them.
+Contents read_buffers(const std::vector<std::string>& paths, const Contents& initial, const fs::path& reference);
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,28 @@
+#include "kernel/check/tolerance.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace warpgauge::kernel {
+
+using protocol::Scalar;
+
+Tolerance choose_tolerance(Scalar type, const OutputProfile& output, std::optional<double> rtol,
+                           std::optional<double> atol) {
+  if (!is_float(type)) return {rtol.value_or(0), atol.value_or(0)};
+  // 16-bit results are computed in float and rounded once or twice. Wider ones pass through fast intrinsics.
+  const bool is_narrow = traits(type).size == 2;
+  const double base = epsilon(type) * (is_narrow ? 2 : 64);
+  const double unit = epsilon(is_narrow ? Scalar::f32 : type);
+  // The roundings of a sum add up like a random walk.
+  const double walk = unit * std::sqrt(output.sum_length);
+  // A running total that dwarfs its terms also loses the small ones, always in one direction.
+  const double drift = output.summed_one_by_one ? 0.1 * std::pow(unit * output.sum_length, 1.5) : 0;
+  const double smallest_step = std::ldexp(epsilon(type), 2 - (1 << (traits(type).exponent_bits - 1)));
+
+  // Where terms cancel, the result is small and its error is not. The spread tells how large the partial sums were.
+  const double floor = base * (is_narrow ? 2 : 1) * output.rms + 3 * walk * output.spread + smallest_step;
+  return {rtol.value_or(base + walk / 2 + drift), atol.value_or(std::max(floor, rtol.value_or(0) * output.spread))};
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,203 @@
+#include "kernel/infer/geometry.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernel/infer/names.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+using Kind = Symbol::Kind;
+
+bool only_scalars(const Term& term) { return !term.symbols.empty() && term.without(Kind::scalar).symbols.empty(); }
+
+bool depends_on_place(const Polynomial& value) {
+  return value.has(Kind::thread) || value.has(Kind::block) || value.has(Kind::lane) || value.has(Kind::anywhere);
+}
+
+/// A loop that steps by the whole grid is no more work than a larger grid.
+bool has_own_loop(const Polynomial& value) {
+  return std::any_of(value.terms().begin(), value.terms().end(),
+                     [](const Term& term) { return term.has(Kind::loop) && !term.has(Kind::grid_size); });
+}
+
+int axes_in(const Polynomial& value) {
+  int count = 0;
+  for (long axis = 0; axis < 3; ++axis) count += value.term_with({Kind::block, axis}) != nullptr ? 1 : 0;
+  return count;
+}
+
+class GeometryFinder {
+ public:
+  GeometryFinder(const IndexTrace& trace, const Signature& signature) : trace_(trace), signature_(signature) {}
+
+  Geometry run() {
+    find_sizes();
+    for (long axis = 0; axis < 3; ++axis) {
+      geometry_.axes[axis].used = trace_.uses_block[axis];
+      read_guard(axis);
+    }
+    for (long axis = 0; axis < 3; ++axis) {
+      if (!geometry_.axes[axis].used || geometry_.axes[axis].extent) continue;
+      read_span_from_addresses(axis);
+      read_extent_from_stride(axis);
+    }
+    for (long axis = 2; axis >= 0; --axis) {
+      if (geometry_.axes[axis].used && !geometry_.axes[axis].extent) take_spare_size(axis);
+    }
+    classify_sizes();
+    return std::move(geometry_);
+  }
+
+ private:
+  [[nodiscard]] bool is_stride(long slot) const {
+    return std::any_of(trace_.buffer_accesses.begin(), trace_.buffer_accesses.end(), [&](const Access& access) {
+      return std::any_of(access.offset.terms().begin(), access.offset.terms().end(), [&](const Term& term) {
+        return term.has({Kind::scalar, slot}) && !only_scalars(term);
+      });
+    });
+  }
+
+  [[nodiscard]] bool is_bound(long slot) const {
+    return std::any_of(trace_.comparisons.begin(), trace_.comparisons.end(), [&](const Polynomial& comparison) {
+      return comparison.term_with({Kind::scalar, slot}) != nullptr &&
+             (depends_on_place(comparison) || comparison.has(Kind::loop));
+    });
+  }
+
+  [[nodiscard]] bool is_size(long slot) const {
+    return std::count(geometry_.sizes.begin(), geometry_.sizes.end(), slot) != 0;
+  }
+
+  [[nodiscard]] bool is_extent(long slot) const {
+    return std::any_of(geometry_.axes.begin(), geometry_.axes.end(), [&](const Axis& axis) {
+      return axis.extent && axis.extent->has({Kind::scalar, slot});
+    });
+  }
+
+  void find_sizes() {
+    for (long slot = 0; slot < std::ssize(signature_.slots); ++slot) {
+      const Slot& scalar = signature_.slots[slot];
+      if (scalar.is_pointer || scalar.is_enum || is_float(scalar.scalar()) || traits(scalar.scalar()).size == 1)
+        continue;
+      if (has_word(scalar.name, {"lda", "ldb", "ldc", "radius", "offset", "start", "begin", "shift", "pad", "padding",
+                                 "iterations", "iters", "steps", "repeats", "rounds", "reps", "seed"})) {
+        continue;
+      }
+      const bool named =
+          has_word(scalar.name, {"n", "m", "size", "count", "len", "length", "num", "numel", "rows", "cols", "columns",
+                                 "width", "height", "depth", "dim", "bins", "nbins", "batch"});
+      if (named || is_stride(slot) || is_bound(slot)) geometry_.sizes.push_back(slot);
+    }
+  }
+
+  /// `blockIdx.x * blockDim.x + threadIdx.x < N` gives both the extent and the span.
+  void read_guard(long index) {
+    Axis& axis = geometry_.axes[index];
+    for (const Polynomial& comparison : trace_.comparisons) {
+      const Term* block = comparison.term_with({Kind::block, index});
+      axis.strides =
+          axis.strides || (comparison.has(Kind::loop) && comparison.term_with({Kind::grid_size, index}) != nullptr);
+      if (axis.extent || block == nullptr || axes_in(comparison) != 1) continue;
+      const Term span = block->without(Kind::block);
+      if (!span.without(Kind::block_size).symbols.empty()) continue;
+      for (const Term& term : comparison.terms()) {
+        const bool opposes = term.coefficient * block->coefficient < 0;
+        if (!only_scalars(term) || !opposes || !is_size(term.symbols[0].index)) continue;
+        axis.extent = {term.symbols, std::abs(term.coefficient)};
+        axis.span = {span.symbols, std::abs(span.coefficient)};
+      }
+    }
+  }
+
+  /// In `a[(blockIdx.y * 16 + threadIdx.y) * K]` the span is the block's term over the thread's.
+  void read_span_from_addresses(long index) {
+    for (const Access& access : trace_.buffer_accesses) {
+      const Term* block = access.offset.term_with({Kind::block, index});
+      if (block == nullptr) continue;
+      const Term stride = block->without(Kind::block).without(Kind::block_size);
+      // A block's term with no thread's beside it, as in a tensor-core tile, gives the span only if it is whole.
+      double per_thread = stride.has(Kind::scalar) || access.offset.has(Kind::lane) ? 1 : 0;
+      for (const Term& term : access.offset.terms()) {
+        if (term.has(Kind::thread) && term.without(Kind::thread).symbols == stride.symbols)
+          per_thread = term.coefficient;
+      }
+      if (per_thread <= 0 || block->coefficient <= 0) continue;
+      const bool by_block_size = block->has(Kind::block_size);
+      geometry_.axes[index].span = block->without(Kind::block).without(Kind::scalar).without(Kind::grid_size);
+      geometry_.axes[index].span.coefficient /= by_block_size ? per_thread : std::max(per_thread, 1.0);
+      if (by_block_size && per_thread < 1) geometry_.axes[index].span.coefficient = block->coefficient;
+      return;
+    }
+  }
+
+  /// In `c[row * N + column]` the columns number N.
+  void read_extent_from_stride(long index) {
+    for (const Access& access : trace_.buffer_accesses) {
+      const Term* own = access.offset.term_with({Kind::block, index});
+      if (own == nullptr || own->has(Kind::scalar)) continue;
+      for (const Term& term : access.offset.terms()) {
+        const Term stride{term.without(Kind::block).without(Kind::block_size).symbols};
+        if (term.has(Kind::block) && stride.symbols.size() == 1 && only_scalars(stride) &&
+            is_size(stride.symbols[0].index)) {
+          geometry_.axes[index].extent = stride;
+          return;
+        }
+      }
+    }
+  }
+
+  /// With no guard, an axis covers the size that nothing else explains.
+  void take_spare_size(long index) {
+    for (const long slot : geometry_.sizes) {
+      if (is_extent(slot) || is_stride(slot) || is_bound(slot) ||
+          has_word(signature_.slots[slot].name, {"bins", "nbins"})) {
+        continue;
+      }
+      geometry_.axes[index].extent = scalar_term(slot);
+      return;
+    }
+    const auto used = std::count_if(geometry_.axes.begin(), geometry_.axes.end(), [](auto& axis) { return axis.used; });
+    const bool is_square = used == 2 && index < 2;
+    const bool covers_it = used == 1 && geometry_.axes[index].span.has(Kind::block_size);
+    if (geometry_.sizes.size() == 1 && (is_square || covers_it)) {
+      geometry_.axes[index].extent = scalar_term(geometry_.sizes[0]);
+    }
+  }
+
+  void classify_sizes() {
+    for (const long slot : geometry_.sizes) {
+      if (!is_extent(slot)) geometry_.inner.push_back(slot);
+      for (const Polynomial& comparison : trace_.comparisons) {
+        if (comparison.term_with({Kind::scalar, slot}) == nullptr) continue;
+        if (has_own_loop(comparison)) geometry_.looped.insert(slot);
+        if (comparison.has(Kind::thread) && !comparison.has(Kind::block) && !is_extent(slot)) {
+          geometry_.fit_in_block.insert(slot);
+        }
+      }
+    }
+    const bool loops = std::any_of(trace_.buffer_accesses.begin(), trace_.buffer_accesses.end(),
+                                   [](const Access& access) { return has_own_loop(access.offset); });
+    if (loops) geometry_.fit_in_block.clear();
+  }
+
+  const IndexTrace& trace_;
+  const Signature& signature_;
+  Geometry geometry_;
+};
+
+}  // namespace
+
+std::optional<Term> bound_of(const Polynomial& comparison) {
+  for (const Term& term : comparison.terms()) {
+    if (only_scalars(term)) return Term{term.symbols};
+  }
+  return std::nullopt;
+}
+
+Geometry find_geometry(const IndexTrace& trace, const Signature& signature) {
+  return GeometryFinder(trace, signature).run();
+}
+
+}  // namespace warpgauge::kernel

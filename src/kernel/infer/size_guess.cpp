@@ -1,0 +1,242 @@
+#include "kernel/infer/size_guess.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+using Kind = Symbol::Kind;
+
+/// Where nothing says how many blocks there are.
+constexpr int spare_blocks = 37;
+/// With fewer blocks than would cover the work, a grid-stride loop really loops.
+constexpr int items_per_striding_thread = 4;
+
+Term symbol_term(Kind kind, long index) { return {{{kind, index}}}; }
+
+bool is_larger(const Term& a, const Term& b) {
+  const auto rank = [](const Term& term) {
+    return std::tuple(term.symbols.size() - term.without(Kind::scalar).symbols.size(), term.symbols.size(),
+                      term.coefficient);
+  };
+  return rank(a) > rank(b);
+}
+
+void keep_larger(std::optional<Term>& best, const std::optional<Term>& other) {
+  if (other && other->coefficient > 0 && (!best || is_larger(*other, *best))) best = other;
+}
+
+bool is_expressible(const Term& term) {
+  return term.without(Kind::scalar).without(Kind::block_size).without(Kind::grid_size).symbols.empty();
+}
+
+/// The scalars that a loop's step is multiplied by: N in `b[k * N + column]`.
+std::optional<Term> loop_stride(const Polynomial& offset) {
+  std::optional<Term> stride;
+  for (const Term& term : offset.terms()) {
+    if (!term.has(Kind::loop) || term.has(Kind::grid_size)) continue;
+    const Term factors{term.without(Kind::loop).without(Kind::block_size).symbols};
+    if (is_expressible(factors)) keep_larger(stride, factors);
+  }
+  return stride;
+}
+
+}  // namespace
+
+std::string SizeGuesser::text(const Term& term) const {
+  std::vector<std::string> factors;
+  const double whole = std::round(term.coefficient);
+  const bool is_whole = whole >= 1 && std::abs(term.coefficient - whole) < 1e-3;
+  if (is_whole && (whole != 1 || term.symbols.empty())) factors.push_back(fmt::format("{:.0f}", whole));
+  for (const Symbol symbol : term.symbols) {
+    factors.push_back(symbol.kind == Kind::scalar ? signature_.slots[symbol.index].name
+                                                  : (symbol.kind == Kind::block_size ? "blockDim." : "gridDim.") +
+                                                        std::string(1, "xyz"[symbol.index]));
+  }
+  if (is_whole) return join(factors, "*");
+  if (term.symbols.empty()) return fmt::format("{:.0f}", std::ceil(term.coefficient));
+  return fmt::format("ceil({}/{:.6g})", join(factors, "*"), 1 / term.coefficient);
+}
+
+std::string SizeGuesser::grid() const {
+  std::vector<std::string> parts;
+  for (const Axis& axis : geometry_.axes) {
+    if (!axis.extent) {
+      parts.push_back(std::to_string(axis.used ? (parts.empty() ? spare_blocks : 3) : 1));
+      continue;
+    }
+    Term span = axis.span;
+    span.coefficient /= axis.extent->coefficient;
+    if (axis.strides && !trace_.syncs_grid) span.coefficient *= items_per_striding_thread;
+    const std::string extent = text({axis.extent->symbols}), divisor = text(span);
+    const std::string blocks = divisor == "1"           ? extent
+                               : contains(divisor, "*") ? "ceil(" + extent + "/(" + divisor + "))"
+                                                        : "ceil(" + extent + "/" + divisor + ")";
+    // All the blocks of a cooperative launch must be resident at once.
+    parts.push_back(axis.strides && trace_.syncs_grid ? "min(" + blocks + ",16)" : blocks);
+  }
+  while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
+  return join(parts, ",");
+}
+
+std::string SizeGuesser::shared_bytes() const {
+  double width = 0;
+  bool holds_a_row = false;
+  for (const Access& access : trace_.shared_accesses) {
+    if (access.array != 0) continue;
+    const Term* thread = access.offset.term_with({Kind::thread, 0});
+    width = std::max({width, access.width, thread != nullptr ? thread->coefficient : 0});
+    holds_a_row = holds_a_row || access.offset.has(Kind::data) || (access.is_store && access.offset.has(Kind::loop));
+  }
+  if (width == 0) return "0";
+  std::string count = "blockDim.x";
+  if (trace_.uses_thread[1]) count += "*blockDim.y";
+  if (trace_.uses_thread[2]) count += "*blockDim.z";
+  if (const auto row = inner_size(); row && holds_a_row) count = "max(" + count + "," + text(*row) + ")";
+  return fmt::format("{:.0f}*{}", std::ceil(width), count);
+}
+
+std::optional<Term> SizeGuesser::whole_extent() const {
+  std::optional<Term> product;
+  for (const Axis& axis : geometry_.axes) {
+    if (axis.extent) product = product.value_or(Term{}).times(*axis.extent);
+  }
+  if (!product && geometry_.sizes.size() == 1) return scalar_term(geometry_.sizes[0]);
+  return product;
+}
+
+std::optional<Term> SizeGuesser::inner_size() const {
+  if (geometry_.inner.empty()) return std::nullopt;
+  const auto looped = std::find_if(geometry_.inner.begin(), geometry_.inner.end(),
+                                   [&](long slot) { return geometry_.looped.contains(slot); });
+  return scalar_term(looped == geometry_.inner.end() ? geometry_.inner.back() : *looped);
+}
+
+/// The 256 of `if (threadIdx.x < 256)`.
+std::optional<double> SizeGuesser::constant_thread_bound() const {
+  std::optional<double> bound;
+  for (const Polynomial& comparison : trace_.comparisons) {
+    const Term* thread = comparison.term_with({Kind::thread, 0});
+    if (thread == nullptr || thread->coefficient != 1 || comparison.has(Kind::block) || bound_of(comparison)) continue;
+    if (-comparison.constant_part() > bound.value_or(1)) bound = -comparison.constant_part();
+  }
+  return bound;
+}
+
+std::optional<Term> SizeGuesser::across_blocks(const Access& access) const {
+  std::optional<Term> count;
+  int axes = 0;
+  const Axis* only_axis = nullptr;
+  for (long index = 0; index < 3; ++index) {
+    const Term* term = access.offset.term_with({Kind::block, index});
+    if (term == nullptr || !is_expressible(term->without(Kind::block))) continue;
+    const Axis& axis = geometry_.axes[index];
+    Term step = term->without(Kind::block);
+    step.coefficient = std::abs(step.coefficient);
+    const bool one_a_block =
+        axis.span.has(Kind::block_size) ? !step.has(Kind::block_size) : step.coefficient < axis.span.coefficient;
+    if (!axis.extent || one_a_block) {
+      keep_larger(count, step.times(symbol_term(Kind::grid_size, index)));
+      continue;
+    }
+    Term stride = step.without(Kind::block_size);
+    stride.coefficient /= axis.span.coefficient;
+    keep_larger(count, stride.times(*axis.extent));
+    ++axes;
+    only_axis = &axis;
+  }
+  const std::optional<Term> step = loop_stride(access.offset);
+  if (!count || !step || axes != 1) return count;
+  // A matrix product's operands are sized by what they stand for, so that a wrong stride shows as a fault.
+  const bool is_product = geometry_.axes[0].extent && geometry_.axes[1].extent && geometry_.inner.size() == 1;
+  const bool walks_columns = step->has(Kind::scalar) && count->symbols == only_axis->extent->symbols;
+  if (is_product || walks_columns) return only_axis->extent->times(inner_size().value_or(*step));
+  return count;
+}
+
+std::optional<Term> SizeGuesser::within_block(const Access& access) const {
+  if (const auto constant = access.offset.as_constant())
+    return Term{{}, std::ceil(std::max(*constant, 0.0) + access.width)};
+  const bool by_thread = access.offset.has(Kind::thread) || access.offset.has(Kind::lane);
+  const std::optional<double> bound = constant_thread_bound();
+  std::optional<Term> count = inner_size();
+  if (!count && by_thread && bound) return Term{{}, *bound};
+  if (!count && by_thread && !access.offset.has(Kind::loop)) {
+    count = Term{};
+    for (long axis = 0; axis < 3; ++axis) {
+      if (access.offset.term_with({Kind::thread, axis}) != nullptr)
+        count = count->times(symbol_term(Kind::block_size, axis));
+    }
+    if (count->symbols.empty()) return Term{{}, 32};
+  }
+  if (!count) return whole_extent();
+  // One block that indexes rows and columns: a[i * N + j].
+  for (const Term& term : access.offset.terms()) {
+    const Term stride{term.without(Kind::thread).without(Kind::loop).without(Kind::block_size).symbols};
+    if (!stride.has(Kind::scalar) || stride.symbols.size() == term.symbols.size() || !is_expressible(stride)) continue;
+    const auto rows = std::find_if(geometry_.sizes.begin(), geometry_.sizes.end(), [&](long slot) {
+      return !stride.has({Kind::scalar, slot});
+    });
+    return stride.times(rows == geometry_.sizes.end() ? stride : scalar_term(*rows));
+  }
+  return count;
+}
+
+/// A histogram's bins, or the table of a gather.
+std::optional<Term> SizeGuesser::by_data(const Access& access) const {
+  const Symbol data = *access.offset.find(Kind::data);
+  if (const auto limit = trace_.data_limits.find(data.index); limit != trace_.data_limits.end()) {
+    return Term{{}, limit->second};
+  }
+  if (access.offset.term_with(data)->symbols.size() > 1) return std::nullopt;
+  if (auto bins = inner_size()) return bins;
+  const bool from_bytes = data.index >= 0 && signature_.slots[data.index].element.size == 1;
+  return from_bytes || !whole_extent() ? Term{{}, 256} : whole_extent();
+}
+
+std::optional<std::string> SizeGuesser::element_count(long slot, const BufferUse& use) const {
+  std::optional<Term> by_block, otherwise;
+  bool accessed = false;
+  for (const Access& access : trace_.buffer_accesses) {
+    if (access.array != slot) continue;
+    accessed = true;
+    if (access.offset.has(Kind::data) && !access.offset.has(Kind::block)) {
+      keep_larger(otherwise, by_data(access));
+    } else if (access.offset.has(Kind::anywhere) || access.offset.has(Kind::uniform)) {
+      if (geometry_.inner.empty()) keep_larger(by_block, whole_extent());
+    } else if (access.offset.has(Kind::block)) {
+      keep_larger(by_block, across_blocks(access));
+    } else {
+      keep_larger(otherwise, within_block(access));
+    }
+  }
+  const bool out_of_sight = !accessed && (use.reads || use.writes);
+  if (!accessed && (!out_of_sight || geometry_.sizes.size() <= 1)) {
+    otherwise = whole_extent().value_or(symbol_term(Kind::block_size, 0).times(symbol_term(Kind::grid_size, 0)));
+  }
+  const std::optional<Term> count = by_block ? by_block : otherwise;
+  return count ? std::optional(text(*count)) : std::nullopt;
+}
+
+std::optional<long> SizeGuesser::indexed_by(long slot) const {
+  const auto indexes = [&](const Access& access) {
+    const auto data = access.offset.find(Kind::data);
+    return data && data->index == slot;
+  };
+  const auto& accesses = trace_.buffer_accesses;
+  if (const auto direct = std::find_if(accesses.begin(), accesses.end(), indexes); direct != accesses.end()) {
+    return direct->array;
+  }
+  // A histogram that counts in shared memory has the bins of the buffer that it adds them to.
+  const auto store =
+      std::find_if(accesses.rbegin(), accesses.rend(), [](const Access& access) { return access.is_store; });
+  const bool counts_in_shared = std::any_of(trace_.shared_accesses.begin(), trace_.shared_accesses.end(), indexes);
+  return counts_in_shared && store != accesses.rend() ? std::optional(store->array) : std::nullopt;
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,91 @@
+#include "kernel/run/advice.hpp"
+
+#include <fmt/format.h>
+
+#include "base/demangle.hpp"
+#include "base/files.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+constexpr double sector_bytes = 32;
+constexpr double low_occupancy = 0.25;
+
+double ratio(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+void advise_on_line(const LaunchRecord& launch, const LineCounters& line, std::vector<Finding>& findings) {
+  const auto advise = [&](const char* kind, const std::string& message, const char* hint) {
+    findings.push_back({kind, Severity::advice, message, line.place, hint, launch.kernel});
+  };
+  const auto check_coalescing = [&](const char* what, std::uint64_t requests, std::uint64_t sectors,
+                                    std::uint64_t bytes) {
+    const double used = ratio(bytes, sectors) / sector_bytes;
+    if (ratio(sectors, requests) <= 6 || used > 0.5) return;
+    advise("uncoalesced",
+           fmt::format("global {} take {:.1f} sectors a request, and use {:.0f}% of their bytes", what,
+                       ratio(sectors, requests), 100 * used),
+           "let neighbouring threads access neighbouring elements");
+  };
+  const Counters& counts = line.counters;
+  check_coalescing("loads", counts.global_load_requests, counts.global_load_sectors, counts.global_load_bytes);
+  check_coalescing("stores", counts.global_store_requests, counts.global_store_sectors, counts.global_store_bytes);
+
+  const double extra_passes = ratio(counts.shared_load_conflicts + counts.shared_store_conflicts,
+                                    counts.shared_load_requests + counts.shared_store_requests);
+  if (extra_passes >= 1) {
+    // Merged into 16-byte accesses, four neighbouring words conflict four times less.
+    advise("bank-conflict", fmt::format("shared memory takes {:.1f} extra passes a request", extra_passes),
+           extra_passes <= 3 ? "pad the array's rows; but if each thread accesses neighbouring words, ptxas may merge "
+                               "them into wider accesses that do not conflict"
+                             : "pad the array's rows, or change which thread takes which element");
+  }
+  // One split in a warp's life, as at `if (lane == 0)`, is no concern.
+  const std::uint64_t warps = launch.grid.volume() * ((launch.block.volume() + 31) / 32);
+  if (counts.divergent_branches > 2 * warps && ratio(counts.divergent_branches, counts.branches) >= 0.5) {
+    advise("divergence", fmt::format("warps split at {} of {} branches", counts.divergent_branches, counts.branches),
+           "let the threads of a warp take the same path");
+  }
+}
+
+}  // namespace
+
+void add_advice(TestResult& result) {
+  for (const LaunchRecord& launch : result.launches) {
+    for (const LineCounters& line : launch.lines) advise_on_line(launch, line, result.findings);
+  }
+  if (!result.resources) return;
+  const Resources& resources = *result.resources;
+  if (resources.spill_store_bytes != 0) {
+    result.findings.push_back({"register-spill",
+                               Severity::advice,
+                               fmt::format("on {}, {} bytes a thread spill from its {} registers to local memory",
+                                           resources.architecture, resources.spill_store_bytes, resources.registers),
+                               {},
+                               "keep fewer values live, or allow more registers with __launch_bounds__"});
+  }
+  if (resources.occupancy && *resources.occupancy < low_occupancy) {
+    result.findings.push_back(
+        {"low-occupancy",
+         Severity::advice,
+         fmt::format("only {:.0f}% of a multiprocessor's warps can be resident", 100 * *resources.occupancy),
+         {},
+         "use fewer registers or less shared memory a block, or another block size"});
+  }
+}
+
+void tidy_places(TestResult& result, const Place& fallback) {
+  const auto tidy = [](Place& place) { place.file = place.file.empty() ? "" : display_path(place.file); };
+  for (Finding& finding : result.findings) {
+    if (finding.place.file.empty()) finding.place = fallback;
+    finding.kernel = kernel_display_name(finding.kernel);
+    tidy(finding.place);
+    for (RelatedPlace& related : finding.related) tidy(related.place);
+  }
+  for (LaunchRecord& launch : result.launches) {
+    for (LineCounters& line : launch.lines) tidy(line.place);
+  }
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "kernel/check/reference.hpp"
+#include "kernel/run/subject.hpp"
+#include "target/target.hpp"
+
+namespace warpgauge::kernel {
+
+/// Another kernel, on the same device and with the same arguments, in a process of its own. It is the one that is
+/// called `reference`, or has the tested kernel's name, or is alone in its file.
+std::unique_ptr<Reference> make_cuda_reference(const fs::path& file, const Subject& tested, const Toolchain& toolchain,
+                                               target::Session& session);
+
+}  // namespace warpgauge::kernel

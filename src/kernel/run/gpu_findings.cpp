@@ -1,0 +1,136 @@
+#include "kernel/run/gpu_findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace warpgauge::kernel {
+namespace {
+
+constexpr const char* engine_hint = "--target cpu finds the line and the thread";
+
+/// The driver and the runtime number these alike.
+enum Status {
+  out_of_memory = 2,
+  illegal_address = 700,
+  watchdog = 702,
+  failed_assertion = 710,
+  misaligned_address = 716
+};
+
+std::optional<double> median_of(const protocol::Record& record, const std::string& key) {
+  const std::vector<double> values = record.numbers(key);
+  return values.empty() ? std::nullopt : std::optional(stats::median(values));
+}
+
+Finding warning(const std::string& kind, const std::string& message, const std::string& hint) {
+  return {.kind = kind, .severity = Severity::warning, .message = message, .hint = hint};
+}
+
+void note_disturbances(const protocol::Record& record, std::vector<Finding>& findings) {
+  const bool dropped = record.count("dropped") != 0;
+  const char* fate = dropped ? "dropped" : "kept, as was asked";
+  const char* hint = dropped ? "--keep-disturbed keeps them" : "";
+  if (record.has("throttled") && record.count("throttled") != 0) {
+    findings.push_back(
+        warning("throttled",
+                fmt::format("the GPU was slowed by heat or by its power supply during {} samples, which were {}",
+                            record.count("throttled"), fate),
+                hint));
+  }
+  if (record.has("shared") && record.count("shared") != 0) {
+    findings.push_back(warning(
+        "gpu-shared",
+        fmt::format("another process held the GPU during {} samples, which were {}", record.count("shared"), fate),
+        hint));
+  }
+}
+
+void note_doubts(const protocol::Record& record, const Timing& timing, std::vector<Finding>& findings) {
+  const stats::Summary summary = timing.summary();
+  // Seeing that the device is idle takes the host a while, even after an empty kernel.
+  const double hidden_ns = median_of(record, "tails_ns").value_or(0) - median_of(record, "empty_tails_ns").value_or(0);
+  const double sample_ns = summary.median * static_cast<double>(timing.launches_per_sample);
+  if (hidden_ns > std::max(20e3, 0.1 * sample_ns)) {
+    findings.push_back(warning(
+        "untimed-work",
+        fmt::format("the GPU was busy for about {:.0f} µs more after each timed region, which the time leaves out",
+                    hidden_ns / 1e3),
+        "work on a non-blocking stream is not timed: make the default stream wait for it"));
+  }
+  if (!timing.launch_latency_excluded) {
+    findings.push_back(warning("launch-latency",
+                               "the timed code waits for the GPU, so the time includes the host's launch latency",
+                               "move synchronous calls out of the benchmark section, and unset CUDA_LAUNCH_BLOCKING"));
+  }
+  if (timing.stopped_by != "converged" && timing.stopped_by != "runs") {
+    findings.push_back(warning("noisy",
+                               fmt::format("sampling ended ({}) after {} samples, before the median was known to 0.5%",
+                                           timing.stopped_by, summary.count),
+                               "go by the interval, or ask for more samples with --runs"));
+  }
+}
+
+}  // namespace
+
+Finding driver_finding(const protocol::Record& error) {
+  const std::string& message = error.text("message");
+  const std::string stage = error.has("stage") ? error.text("stage") : "launch";
+  const auto status = error.count("status");
+  if (status == out_of_memory) {
+    return {.kind = "target-failed",
+            .message = "the device ran out of memory: " + message,
+            .hint = "give smaller sizes with --arg"};
+  }
+  if (stage != "launch") {
+    return {
+        .kind = "target-failed",
+        .message = (stage == "load" ? "the driver cannot load the kernel: " : "the device cannot be used: ") + message,
+        .hint = "`warpgauge env` shows the versions of the driver and of nvcc"};
+  }
+  const char* kind = status == illegal_address      ? "out-of-bounds"
+                     : status == misaligned_address ? "misaligned"
+                     : status == failed_assertion   ? "assertion"
+                     : status == watchdog           ? "timeout"
+                                                    : "launch-error";
+  return {.kind = kind,
+          .message = "the launch failed: " + message,
+          .hint = status >= illegal_address
+                      ? engine_hint
+                      : "check the block, the grid and the shared memory against the device's limits"};
+}
+
+Finding guard_finding(const protocol::Record& guard, const protocol::Case& shape) {
+  const protocol::BufferPlan& buffer = shape.buffers.at(guard.count("buffer"));
+  const auto index =
+      static_cast<std::int64_t>(std::floor(guard.number("offset") / static_cast<double>(buffer.element.size)));
+  return {
+      .kind = "out-of-bounds",
+      .message = fmt::format("the kernel writes {0}[{1}], and {0} has {2} elements", buffer.name, index, buffer.count),
+      .hint = engine_hint,
+      .buffer = buffer.name};
+}
+
+void read_timing(const protocol::Record& record, TestResult& result) {
+  note_disturbances(record, result.findings);
+  Timing timing{.mode = record.text("mode"),
+                .samples_ns = record.numbers("samples_ns"),
+                .tick_ns = record.number("tick_ns"),
+                .launches_per_sample = record.count("batch"),
+                .stopped_by = record.text("stopped_by"),
+                .launch_latency_excluded = record.count("blocked") != 0,
+                .dropped_samples = record.count("dropped"),
+                .empty_kernel_ns = median_of(record, "empty_ns"),
+                .sm_clock_mhz = median_of(record, "clocks_mhz"),
+                .peak_bytes_per_s = result.device->gpu->peak_bytes_per_s};
+  if (record.has("power_capped")) timing.power_capped_samples = record.count("power_capped");
+  if (timing.samples_ns.empty()) {
+    result.no_timing_reason = "every sample was disturbed";
+    return;
+  }
+  note_doubts(record, timing, result.findings);
+  result.timing = std::move(timing);
+}
+
+}  // namespace warpgauge::kernel

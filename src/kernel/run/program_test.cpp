@@ -1,0 +1,95 @@
+#include "kernel/run/program_test.hpp"
+
+#include <algorithm>
+
+#include "kernel/run/advice.hpp"
+#include "kernel/run/engine_run.hpp"
+#include "kernel/run/gpu_findings.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+using protocol::Record;
+
+protocol::TimingPlan section_plan(const Settings& settings, bool on_gpu, TestResult& result) {
+  // The engine times nothing, so it repeats a body only if it is told to.
+  if (!on_gpu) {
+    return {"none", static_cast<std::uint64_t>(settings.runs.value_or(1)),
+            static_cast<std::uint64_t>(settings.warmup.value_or(1))};
+  }
+  protocol::TimingPlan plan = timing_plan(settings);
+  if (plan.mode == "cold" || plan.mode == "warm") return plan;
+  result.findings.push_back(
+      {.kind = "mode-changed",
+       .severity = Severity::warning,
+       .message = "a program's section cannot be timed in " + plan.mode + " mode, so it is timed warm",
+       .hint = "put the kernel in a file with no main()"});
+  plan.mode = "warm";
+  return plan;
+}
+
+void judge_ending(const ProcessResult& process, const Settings& settings, TestResult& result) {
+  const bool exited = process.ending == ProcessResult::Ending::exited;
+  if (exited) result.exit_status = process.status;
+  // A program that meets what the engine lacks fails through no fault of its own; one that it stopped needs no more
+  // said.
+  const bool explained = std::any_of(result.findings.begin(), result.findings.end(), [](const Finding& finding) {
+    return withholds_verdict(finding) || finding.kind == "timeout";
+  });
+  if (!process.succeeded() && !explained) {
+    result.findings.push_back(ending_finding(process, "the program", "program-failed", settings.timeout()));
+  }
+}
+
+std::vector<Record> with_tag(const std::vector<Record>& records, const std::string& tag) {
+  std::vector<Record> found;
+  std::copy_if(records.begin(), records.end(), std::back_inserter(found),
+               [&](auto& record) { return record.tag() == tag; });
+  return found;
+}
+
+}  // namespace
+
+std::vector<TestResult> run_program(Command command, target::Session& session, const Settings& settings,
+                                    TestResult result) {
+  target::Machine& machine = *session.machine;
+  const bool on_gpu = session.device.gpu.has_value();
+  command.timeout = settings.timeout();
+  command.environment[protocol::report_variable] = machine.folder() + "/" + protocol::report_file;
+  command.environment[protocol::timing_variable] = timing_plan_record(section_plan(settings, on_gpu, result)).line();
+  add_library_folder(command, machine.runtime(), true);
+  if (!on_gpu) direct_to_engine(command, machine, settings);
+  const ProcessResult process = machine.exec(command);
+
+  const std::vector<Record> records = protocol::parse_records(machine.get(protocol::report_file).value_or(""));
+  EngineReport engine = collect_engine_report(machine);
+  result.launches = std::move(engine.launches);
+  result.findings.insert(result.findings.end(), engine.findings.begin(), engine.findings.end());
+  for (const Record& error : with_tag(records, "error")) {
+    if (!has_error(result.findings)) result.findings.push_back(driver_finding(error));
+  }
+  judge_ending(process, settings, result);
+  const bool failed = has_error(result.findings);
+  if (!failed && result.launches.empty() && with_tag(records, "launched").empty()) {
+    result.findings.push_back({.kind = "no-kernel",
+                               .severity = Severity::warning,
+                               .message = "no kernel was launched by the program's own code, so none was tested"});
+  }
+  if (!failed) add_advice(result);
+
+  const std::vector<Record> timings = failed ? std::vector<Record>() : with_tag(records, "timing");
+  result.no_timing_reason = !on_gpu                                ? engine_gives_no_time
+                            : failed                               ? "the program failed"
+                            : with_tag(records, "section").empty() ? "the program has no GPUCI_BENCHMARK section"
+                                                                   : "the program left its benchmark section early";
+  std::vector<TestResult> results(std::max<std::size_t>(timings.size(), 1), result);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (i < timings.size()) read_timing(timings[i], results[i]);
+    if (timings.size() > 1)
+      results[i].kernel = "section " + std::to_string(i + 1) + " (line " + timings[i].text("line") + ")";
+    tidy_places(results[i], {result.file});
+  }
+  return results;
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,74 @@
+#include "kernel/run/runner_call.hpp"
+
+#include "kernel/run/engine_run.hpp"
+#include "kernel/run/gpu_findings.hpp"
+#include "protocol/fill.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+/// A GPU's allocator pads, and lets small overruns pass. The engine knows exact bounds, and needs no guard.
+constexpr std::uint64_t gpu_guard_bytes = 256 << 10;
+
+Observation fetch_launch(target::Machine& machine, const protocol::Case& shape, const protocol::Record& record) {
+  Observation launch{record.count("seed"), record.count("shift")};
+  for (const protocol::BufferPlan& buffer : shape.buffers) {
+    launch.initial.push_back(initial_content(buffer, launch.seed, launch.shift));
+  }
+  launch.actual = launch.initial;
+  for (const double changed : record.numbers("changed")) {
+    const auto buffer = static_cast<std::size_t>(changed);
+    auto content = machine.get(protocol::output_file(record.count("case"), record.count("index"), buffer));
+    if (!content || content->size() != launch.initial.at(buffer).size()) {
+      throw environment_error("an output of the runner is missing or cut off", "check the free space in TMPDIR");
+    }
+    launch.actual[buffer] = std::move(*content);
+  }
+  return launch;
+}
+
+}  // namespace
+
+RunnerOutcome call_runner(target::Session& session, const BuiltModule& module, protocol::Plan plan,
+                          const Settings& settings, Seconds timeout) {
+  target::Machine& machine = *session.machine;
+  const bool on_gpu = session.device.gpu.has_value();
+  plan.guard_bytes = on_gpu ? gpu_guard_bytes : 0;
+  machine.put(protocol::module_file, on_gpu ? module.fatbin : module.ptx_text);
+  machine.put(protocol::plan_file, write_plan(plan));
+  Command command{.arguments = {machine.runtime() + "/warpgauge-runner", "run", machine.folder()},
+                  .timeout = timeout,
+                  .output = Output::show};
+  if (!on_gpu) direct_to_engine(command, machine, settings);
+  const ProcessResult process = machine.exec(command);
+
+  EngineReport engine = collect_engine_report(machine);
+  RunnerOutcome outcome{.launches = std::vector<std::vector<Observation>>(plan.cases.size()),
+                        .findings = std::move(engine.findings),
+                        .counted = std::move(engine.launches)};
+  // The runner's buffers are not the user's to free.
+  std::erase_if(outcome.findings, [](const Finding& finding) { return finding.kind == "leak"; });
+  bool finished = false;
+  for (const protocol::Record& record : protocol::parse_records(machine.get(protocol::report_file).value_or(""))) {
+    finished = record.tag() == "done";
+    if (finished) break;
+    outcome.last_case = record.count("case");
+    const protocol::Case& shape = plan.cases.at(outcome.last_case);
+    if (record.tag() == "launch") outcome.launches[outcome.last_case].push_back(fetch_launch(machine, shape, record));
+    if (record.tag() == "timing") outcome.timing = record;
+    if (record.tag() == "resources") outcome.resources = record;
+    if (record.tag() == "guard") outcome.findings.push_back(guard_finding(record, shape));
+    // The engine has said more than its error code can.
+    if (record.tag() == "error" && !has_error(outcome.findings)) outcome.findings.push_back(driver_finding(record));
+  }
+  if (!finished && !has_error(outcome.findings)) {
+    const bool blames_kernel =
+        process.ending == ProcessResult::Ending::timed_out || process.ending == ProcessResult::Ending::flooded;
+    outcome.findings.push_back(blames_kernel
+                                   ? ending_finding(process, "the kernel", "program-failed", settings.timeout())
+                                   : ending_finding(process, "the runner", "target-failed", timeout));
+  }
+  return outcome;
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,159 @@
+#include "kernel/run/subject.hpp"
+
+#include <algorithm>
+
+#include "base/demangle.hpp"
+#include "base/text.hpp"
+#include "kernel/source/comments.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+constexpr std::uintmax_t most_source_bytes = 16 << 20;
+
+SettingComments comments_of(const std::string& file) {
+  return {read_user_text(file, most_source_bytes), display_path(file)};
+}
+
+std::string without_arguments(std::string_view name) { return std::string(trim(name.substr(0, name.find('<')))); }
+
+/// A kernel may be named with or without its namespaces.
+bool is_named(const KernelDefinition& kernel, std::string_view name) {
+  return ("::" + kernel.name).ends_with("::" + without_arguments(name));
+}
+
+/// What is to be tested: every built kernel of a definition, or one instance of a template.
+struct Wish {
+  const KernelDefinition* definition;
+  std::string instance;
+};
+
+/// Of overloads, the one that is defined nearest above the kernel's code.
+const KernelDefinition* definition_of(const Outline& outline, const ptx::Function& kernel) {
+  const std::string name = without_arguments(kernel_display_name(kernel.name));
+  const int line = kernel.locations.empty() ? 0 : kernel.locations.front().line;
+  const KernelDefinition* found = nullptr;
+  for (const KernelDefinition& each : outline.kernels) {
+    if (is_named(each, name) &&
+        (found == nullptr || (each.name == name && (found->name != name || each.place.line <= line))))
+      found = &each;
+  }
+  return found;
+}
+
+void check_names(const Outline& outline, const std::vector<Given>& names, const std::string& file) {
+  std::vector<std::string> known;
+  known.reserve(outline.kernels.size());
+  for (const KernelDefinition& kernel : outline.kernels) known.push_back(kernel.name);
+  for (const Given& name : names) {
+    if (std::any_of(outline.kernels.begin(), outline.kernels.end(),
+                    [&](auto& kernel) { return is_named(kernel, name.text); }))
+      continue;
+    throw input_error("there is no kernel \"" + name.text + "\"",
+                      suggest(without_arguments(name.text), known, "Kernels"),
+                      name.place.file.empty() ? Place{file} : name.place);
+  }
+}
+
+}  // namespace
+
+SourceFile::SourceFile(const std::string& path, const Settings& defaults, const Settings& flags)
+    : path_(path),
+      defaults_(defaults),
+      flags_(flags),
+      settings_(defaults.overridden_by(comments_of(path).all()).overridden_by(flags)) {}
+
+Compiler SourceFile::compiler(const Toolchain& toolchain, const Device& device) const {
+  std::vector<std::string> flags;
+  flags.reserve(settings_.nvcc_flags.size());
+  for (const Given& flag : settings_.nvcc_flags) flags.push_back(flag.text);
+  return {toolchain, device, path_, flags};
+}
+
+Settings SourceFile::settings_for(const KernelDefinition& kernel) const {
+  // A #line directive may name a file that is not there.
+  if (!fs::is_regular_file(kernel.place.file)) return defaults_.overridden_by(flags_);
+  return defaults_.overridden_by(comments_of(kernel.place.file).above(kernel.place.line)).overridden_by(flags_);
+}
+
+Selection SourceFile::select_kernels(const Compiler& compiler) const {
+  const Outline& outline = compiler.outline();
+  const std::vector<Given> chosen = defaults_.overridden_by(flags_).kernels;
+  std::vector<Wish> wishes;
+  int last_line = 0;
+  const auto is_own = [&](const KernelDefinition& kernel) { return kernel.place.file == fs::absolute(path_); };
+  const bool has_own = std::any_of(outline.kernels.begin(), outline.kernels.end(), is_own);
+  for (const KernelDefinition& kernel : outline.kernels) {
+    if (is_own(kernel)) last_line = std::max(last_line, kernel.place.line);
+    const std::vector<Given> names = settings_for(kernel).kernels;
+    if (chosen.empty()) check_names({.kernels = {kernel}}, names, path_);
+    // A header's templates are a library, unless the file is nothing but that header.
+    if (names.empty() && (!kernel.is_template || is_own(kernel) || !has_own)) wishes.push_back({&kernel, ""});
+    for (const Given& name : names) {
+      if (!is_named(kernel, name.text)) continue;
+      const std::size_t arguments = name.text.find('<');
+      if (arguments != std::string::npos && !kernel.is_template) continue;
+      wishes.push_back({&kernel, arguments == std::string::npos ? "" : kernel.name + name.text.substr(arguments)});
+    }
+  }
+  const auto instances_of = [&] {
+    std::vector<std::string> instances;
+    for (const Wish& wish : wishes) {
+      if (!wish.instance.empty()) instances.push_back(wish.instance);
+    }
+    return instances;
+  };
+  // A file that does not compile says so before anything is said of its kernels.
+  auto module = std::make_shared<const BuiltModule>(compiler.build_module(instances_of()));
+  check_names(outline, chosen, path_);
+  if (const auto stray = comments_of(path_).stray(last_line); stray && has_own) {
+    throw input_error("no kernel follows this comment", "move it above its kernel", *stray);
+  }
+
+  const auto symbols_of = [&](const Wish& wish) {
+    std::vector<std::string> symbols;
+    for (const ptx::Function& function : module->ptx.functions) {
+      if (function.is_kernel && function.is_defined && definition_of(outline, function) == wish.definition)
+        symbols.push_back(function.name);
+    }
+    return symbols;
+  };
+  const std::size_t asked = instances_of().size();
+  for (Wish& wish : wishes) {
+    const KernelDefinition& kernel = *wish.definition;
+    if (wish.instance.empty() && kernel.is_template && kernel.default_arguments != "?" && symbols_of(wish).empty()) {
+      wish.instance = kernel.name + "<" + kernel.default_arguments + ">";
+    }
+  }
+  if (instances_of().size() != asked)
+    module = std::make_shared<const BuiltModule>(compiler.build_module(instances_of()));
+
+  Selection selection;
+  auto instance = module->instances.begin();
+  for (const Wish& wish : wishes) {
+    const std::vector<std::string> symbols = wish.instance.empty() ? symbols_of(wish) : std::vector{*instance++};
+    if (symbols.empty() && wish.definition->is_template) selection.templates_left_out.push_back(*wish.definition);
+    const Place place{display_path(wish.definition->place.file), wish.definition->place.line};
+    for (const std::string& symbol : symbols)
+      selection.subjects.push_back({module, symbol, place, settings_for(*wish.definition)});
+  }
+  return selection;
+}
+
+void infer_launch(Subject& subject) {
+  const std::string name = kernel_display_name(subject.symbol);
+  const ptx::Function& kernel = *subject.module->ptx.find_function(subject.symbol);
+  const auto signature = subject.module->signatures.find(subject.symbol);
+  if (signature != subject.module->signatures.end() && !signature->second.problem.empty()) {
+    throw input_error("no arguments can be made for " + name + ": " + signature->second.problem,
+                      "call it from a main() of your own, or test another kernel with --kernel", subject.place);
+  }
+  if (signature == subject.module->signatures.end() ||
+      signature->second.parameters.size() != kernel.parameters.size()) {
+    throw environment_error("nvcc did not describe the parameters of " + name, "call it from a main() of your own",
+                            subject.place);
+  }
+  subject.recipe = make_recipe(subject.module->ptx, kernel, signature->second, subject.settings, subject.place);
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/parameters.hpp"
+#include "base/process.hpp"
+#include "protocol/plan.hpp"
+
+namespace warpgauge::kernel {
+
+/// How to test a kernel or a program. What is null is inferred, or has a default.
+struct Settings {
+  std::vector<Given> kernels;
+  std::vector<Given> arguments;
+  std::optional<Given> grid, block, shared;
+  std::optional<Given> reference;
+  std::optional<double> rtol, atol;
+  std::optional<std::int64_t> seed;
+  std::vector<Given> nvcc_flags;
+  std::optional<Given> checks;
+  std::optional<Given> mode;
+  std::optional<std::int64_t> runs, warmup;
+  std::optional<double> timeout_s;
+  bool keep_disturbed = false;
+
+  /// Every setting, bound to this object.
+  Parameters parameters();
+
+  /// These settings, with whatever `stronger` sets. Lists join, and of two `--arg` for one name the later holds.
+  [[nodiscard]] Settings overridden_by(Settings stronger) const;
+
+  [[nodiscard]] Seconds timeout() const { return Seconds(timeout_s.value_or(120)); }
+
+  /// As the engine takes them: "all", or a comma-separated list.
+  [[nodiscard]] std::string engine_check_list() const;
+};
+
+protocol::TimingPlan timing_plan(const Settings& settings);
+
+}  // namespace warpgauge::kernel

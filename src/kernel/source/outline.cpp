@@ -1,0 +1,183 @@
+#include "kernel/source/outline.hpp"
+
+#include <algorithm>
+#include <set>
+#include <span>
+#include <utility>
+
+#include "base/text.hpp"
+#include "kernel/source/tokens.hpp"
+#include "protocol/record.hpp"
+#include "ptx/module.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+using Tokens = std::span<const Token>;
+
+/// `# 12 "file" flags`
+std::optional<Place> read_line_marker(std::string_view line) {
+  const std::size_t open = line.find(" \""), close = line.rfind('"');
+  if (!line.starts_with("# ") || open == std::string_view::npos || open < 2 || close <= open + 1) return std::nullopt;
+  const auto number = parse_integer(line.substr(2, open - 2));
+  if (!number) return std::nullopt;
+  Place place{.line = static_cast<int>(std::clamp<std::int64_t>(*number, 0, 1 << 30))};
+  for (std::size_t i = open + 2; i < close; ++i) place.file += line[line[i] == '\\' ? ++i : i];
+  return place;
+}
+
+/// What a template can be given unasked: float for each type that has no default.
+std::string default_arguments(Tokens head) {
+  std::vector<std::string> arguments;
+  int depth = 0;
+  bool is_type = false, has_default = false, at_start = true;
+  for (const Token& token : head) {
+    if (depth == 1 && (token.text == "," || token.text == ">")) {
+      if (!has_default && !is_type) return "?";
+      if (!has_default) arguments.emplace_back("float");
+      if (token.text == ">") break;
+      has_default = false;
+      at_start = true;
+      continue;
+    }
+    if (depth == 1 && std::exchange(at_start, false)) is_type = token.text == "class" || token.text == "typename";
+    has_default = has_default || (depth == 1 && token.text == "=");
+    depth += static_cast<int>(token.text == "<" || token.text == "(") -
+             static_cast<int>(token.text == ">" || token.text == ")");
+  }
+  return join(arguments, ", ");
+}
+
+/// Follows the braces of the user's files, and looks at what heads each body at namespace level.
+class Scanner {
+ public:
+  void feed(std::string_view text, const Place& start) {
+    for (const Token& token : tokenize(text, start.line)) {
+      if (token.text == "}") {
+        if (body_depth_ > 0) {
+          --body_depth_;
+        } else if (!namespaces_.empty()) {
+          namespaces_.pop_back();
+        }
+      } else if (body_depth_ > 0) {
+        body_depth_ += token.text == "{" ? 1 : 0;
+      } else if (token.text == "{") {
+        open_body();
+      } else if (token.text == "global" && head_.size() >= 3 && head_[head_.size() - 3].text == "__attribute__") {
+        kernel_place_ = {start.file, token.line};
+      }
+      head_.push_back(token);
+      if (body_depth_ > 0 || token.text == "{" || token.text == "}" || token.text == ";") {
+        head_.clear();
+        kernel_place_.reset();
+      }
+    }
+  }
+
+  Outline outline;
+
+ private:
+  [[nodiscard]] std::size_t find(std::string_view word) const {
+    return std::find_if(head_.begin(), head_.end(), [&](const Token& token) { return token.text == word; }) -
+           head_.begin();
+  }
+
+  /// The last name before the first parenthesis that belongs to no attribute or template.
+  [[nodiscard]] std::string function_name() const {
+    std::string name;
+    int parentheses = 0, angles = 0;
+    for (std::size_t i = 0; i < head_.size(); ++i) {
+      const std::string_view text = head_[i].text;
+      const bool outside = parentheses == 0 && angles == 0;
+      if (outside && text == "(" && name != "__attribute__" && name != "decltype") return name;
+      if (outside && head_[i].kind == Token::Kind::word) {
+        name = (i > 2 && head_[i - 1].text == ":" ? name + "::" : "") + std::string(text);
+      }
+      parentheses += static_cast<int>(text == "(") - static_cast<int>(text == ")");
+      if (parentheses == 0) angles += static_cast<int>(text == "<") - static_cast<int>(text == ">");
+    }
+    return {};
+  }
+
+  void open_body() {
+    if (const std::size_t keyword = find("namespace"); keyword < head_.size()) {
+      std::string& name = namespaces_.emplace_back();
+      for (const Token& token : Tokens(head_).subspan(keyword + 1)) name += token.text;
+      if (!name.empty()) name += "::";
+      return;
+    }
+    if (!head_.empty() && head_.back().text.starts_with("\"C")) {
+      namespaces_.emplace_back();
+      return;
+    }
+    body_depth_ = 1;
+    const std::string name = join(namespaces_, "") + function_name();
+    outline.has_main = outline.has_main || name == "main";
+    if (!kernel_place_) return;
+    const std::size_t keyword = find("template");
+    // `template <>` is a specialization, which the compiler builds unasked.
+    const bool is_template = keyword + 2 < head_.size() && head_[keyword + 2].text != ">";
+    outline.kernels.push_back(
+        {name, *kernel_place_, is_template, is_template ? default_arguments(Tokens(head_).subspan(keyword + 1)) : ""});
+  }
+
+  std::vector<Token> head_;
+  std::vector<std::string> namespaces_;
+  std::optional<Place> kernel_place_;
+  int body_depth_ = 0;
+};
+
+}  // namespace
+
+bool Outline::includes(std::string_view header) const {
+  const std::string ending = "/" + std::string(header);
+  return std::any_of(files.begin(), files.end(), [&](const std::string& file) { return file.ends_with(ending); });
+}
+
+Outline scan_preprocessed(std::string_view text) {
+  Scanner scanner;
+  std::set<std::string> seen;
+  Place start;
+  const char* piece = text.data();
+  const auto finish_piece = [&](const char* end) {
+    if (end > piece && !ptx::is_toolkit_file(start.file)) scanner.feed({piece, end}, start);
+  };
+  for (const std::string_view line : split(text, '\n')) {
+    const std::optional<Place> marker = read_line_marker(line);
+    if (!marker) continue;
+    finish_piece(line.data());
+    // The piece begins with the marker's own line break.
+    start = {marker->file, marker->line - 1};
+    piece = line.data() + line.size();
+    if (!start.file.starts_with('<') && seen.insert(start.file).second) scanner.outline.files.push_back(start.file);
+  }
+  finish_piece(text.data() + text.size());
+  return std::move(scanner.outline);
+}
+
+std::string write_outline(const Outline& outline) {
+  using protocol::Record;
+  std::string text = outline.has_main ? Record("main").line() : "";
+  for (const KernelDefinition& kernel : outline.kernels) {
+    Record record("kernel");
+    record.set("name", kernel.name).set("file", kernel.place.file).set_number("line", kernel.place.line);
+    text += (kernel.is_template ? record.set("arguments", kernel.default_arguments) : record).line();
+  }
+  for (const std::string& file : outline.files) text += Record("file").set("path", file).line();
+  return text;
+}
+
+Outline parse_outline(std::string_view text) {
+  Outline outline;
+  for (const protocol::Record& record : protocol::parse_records(text)) {
+    if (record.tag() == "main") outline.has_main = true;
+    if (record.tag() == "file") outline.files.push_back(record.text("path"));
+    if (record.tag() != "kernel") continue;
+    const Place place{record.text("file"), static_cast<int>(record.count("line"))};
+    const bool is_template = record.has("arguments");
+    outline.kernels.push_back({record.text("name"), place, is_template, is_template ? record.text("arguments") : ""});
+  }
+  return outline;
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace warpgauge::kernel {
+
+struct KernelDefinition {
+  std::string name;  ///< With its namespaces, and no template arguments.
+  Place place;       ///< Of its `__global__`.
+  bool is_template = false;
+  /// What stands between the angle brackets when nothing else is said: "float, float" where all that has no default
+  /// is a type, else "?".
+  std::string default_arguments;
+};
+
+/// What a source file holds once it is preprocessed. Types are not read here: the compiler tells them.
+struct Outline {
+  bool has_main = false;
+  std::vector<KernelDefinition> kernels;  ///< Those of the user's files.
+  std::vector<std::string> files;         ///< All that were included.
+
+  [[nodiscard]] bool includes(std::string_view header) const;
+};
+
+Outline scan_preprocessed(std::string_view text);
+
+std::string write_outline(const Outline& outline);
+Outline parse_outline(std::string_view text);
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/scalar.hpp"
+
+namespace warpgauge::kernel {
+
+/// Something that `--arg` sets: a number or a pointer. A struct passed by value has one for each member.
+struct Slot {
+  std::string name;  ///< "N", or "shape.width".
+  std::size_t parameter = 0;
+  std::size_t offset = 0;  ///< In the parameter.
+  bool is_pointer = false;
+  bool is_const = false;  ///< What it points to.
+  bool is_enum = false;
+  std::string type_name;                 ///< Of the number, or of what is pointed to: "float", "float4", "void".
+  bool is_builtin = false;               ///< Whether C++ knows that name with no header.
+  protocol::Element element;             ///< Likewise. A number has one field.
+  std::vector<std::string> field_names;  ///< "x"; empty for a plain number.
+
+  [[nodiscard]] protocol::Scalar scalar() const { return element.fields.front().type; }
+  /// Whether the element is nothing but numbers of one type, as float4 and half2 are.
+  [[nodiscard]] bool is_vector() const;
+};
+
+struct KernelParameter {
+  std::string name;
+  std::string declaration;  ///< "const float* A"
+  std::size_t size = 0;
+  bool is_struct = false;
+};
+
+struct Signature {
+  std::vector<KernelParameter> parameters;
+  std::vector<Slot> slots;
+  std::string problem;  ///< Why no arguments can be made for it, such as a pointer to pointers; else empty.
+
+  /// "const float* A, int N"
+  [[nodiscard]] std::string text() const;
+};
+
+/// The signature of each function in a debug build's PTX, by symbol.
+std::map<std::string, Signature> read_signatures(std::string_view debug_ptx);
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,145 @@
+#include "ops/config.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "base/yaml.hpp"
+
+namespace warpgauge::ops {
+namespace {
+
+/// Keys that are not just their flag in snake case.
+const std::map<std::string, std::string> flag_of_key = {
+    {"warmup_runs", "warmup"}, {"benchmark_runs", "runs"}, {"nvcc_flags", "nvcc-flag"}, {"args", "arg"}};
+
+/// gpuci's. A config that has them still serves for its other targets.
+const std::vector<std::string> remote_providers = {"ssh",    "slurm",      "runpod", "lambdalabs",
+                                                   "vastai", "fluidstack", "brev"};
+
+bool is_among(const std::string& word, const std::vector<std::string>& words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+void assign(const Parameter& parameter, const Yaml& value) {
+  if (value.kind == Yaml::Kind::nothing) return;
+  if (value.kind == Yaml::Kind::text) return parameter.assign(value.scalar());
+  if (value.kind == Yaml::Kind::map && parameter.name == "arg") {
+    for (const Yaml& entry : value.entries()) {
+      // `A: [M*K]` is a list to YAML.
+      const bool is_count = entry.kind == Yaml::Kind::list && entry.children.size() == 1;
+      parameter.assign(
+          {entry.key + "=" + (is_count ? "[" + entry.children[0].scalar().text + "]" : entry.scalar().text),
+           entry.place});
+    }
+    return;
+  }
+  if (value.kind == Yaml::Kind::map) static_cast<void>(value.scalar());
+  std::vector<std::string> parts;
+  for (const Yaml& item : value.items()) {
+    if (parameter.is_repeatable()) parameter.assign(item.scalar());
+    parts.push_back(item.scalar().text);
+  }
+  if (!parameter.is_repeatable()) parameter.assign({join(parts, ","), value.place});
+}
+
+void read_setting(kernel::Settings& settings, const Yaml& entry, std::vector<std::string> known) {
+  const auto renamed = flag_of_key.find(entry.key);
+  for (const Parameter& parameter : settings.parameters()) {
+    std::string& key = known.emplace_back(parameter.name);
+    std::replace(key.begin(), key.end(), '-', '_');
+    if (key == entry.key || (renamed != flag_of_key.end() && renamed->second == parameter.name))
+      return assign(parameter, entry);
+  }
+  for (const auto& [key, flag] : flag_of_key) known.push_back(key);
+  throw entry.unknown_key(known);
+}
+
+target::Target read_target(const Yaml& node) {
+  std::map<std::string, const Yaml*> keys;
+  for (const Yaml& entry : node.entries()) keys[entry.key] = &entry;
+  for (const char* key : {"name", "provider"}) {
+    if (!keys.contains(key))
+      throw input_error(std::string("this target has no ") + key, std::string("add \"") + key + ": ...\"", node.place);
+  }
+  target::Target target{keys["name"]->scalar().text, lowercase(keys["provider"]->scalar().text)};
+  if (is_among(target.provider, remote_providers)) return target;
+
+  std::vector<std::string> providers;
+  for (const target::Provider& provider : target::providers()) providers.push_back(provider.name);
+  if (!is_among(target.provider, providers)) {
+    throw input_error("target \"" + target.name + "\" has provider \"" + target.provider + "\"",
+                      suggest(target.provider, providers, "Providers"), keys["provider"]->place);
+  }
+  const std::vector<std::string> known = {"name", "provider", "gpu", "engine"};
+  for (const Yaml& entry : node.entries()) {
+    if (!is_among(entry.key, known)) throw entry.unknown_key(known);
+    if (entry.key == "engine" && lowercase(entry.scalar().text) != "cpu") {
+      throw input_error("\"" + entry.text + "\" is not an engine",
+                        "write \"engine: cpu\", or leave it out to use the GPU", entry.place);
+    }
+  }
+  target.cpu_engine = target.provider == "cpu" || keys.contains("engine");
+  return target;
+}
+
+void read_targets(Config& config, const Yaml& list) {
+  for (const Yaml& node : list.items()) {
+    const target::Target target = read_target(node);
+    if (std::any_of(config.targets.begin(), config.targets.end(),
+                    [&](auto& other) { return other.name == target.name; })) {
+      throw input_error("two targets are called \"" + target.name + "\"", "rename one", node.place);
+    }
+    config.targets.push_back(target);
+  }
+}
+
+}  // namespace
+
+kernel::Settings Config::settings_for(const fs::path& file) const {
+  const fs::path path = fs::absolute(file).lexically_normal();
+  kernel::Settings merged = settings;
+  for (const auto& [pattern, own] : files) {
+    if (pattern == path || fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME) == 0)
+      merged = merged.overridden_by(own);
+  }
+  return merged;
+}
+
+target::Target Config::find_target(const std::string& name) const {
+  std::vector<std::string> names;
+  for (const auto& list : {targets, target::built_in_targets()}) {
+    for (const target::Target& target : list) {
+      if (names.emplace_back(target.name) == name) return target;
+    }
+  }
+  throw input_error("there is no target \"" + name + "\"", suggest(name, names, "Targets"));
+}
+
+Config load_config(const std::optional<Given>& named) {
+  fs::path file = named ? named->text : "";
+  for (const char* usual : {"warpgauge.yml", "warpgauge.yaml", "gpuci.yml", "gpuci.yaml"}) {
+    if (file.empty() && fs::exists(usual)) file = usual;
+  }
+  Config config;
+  if (file.empty()) return config;
+  const Yaml document = load_yaml(file);
+  for (const Yaml& entry : document.entries()) {
+    if (entry.key == "targets") {
+      read_targets(config, entry);
+    } else if (entry.key == "files") {
+      for (const Yaml& each : entry.entries()) {
+        auto& own = config.files.emplace_back((fs::absolute(file).parent_path() / each.key).lexically_normal(),
+                                              kernel::Settings{});
+        for (const Yaml& setting : each.entries()) read_setting(own.second, setting, {});
+      }
+    } else {
+      read_setting(config.settings, entry, {"targets", "files"});
+    }
+  }
+  return config;
+}
+
+}  // namespace warpgauge::ops

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "kernel/settings.hpp"
+#include "target/target.hpp"
+
+namespace warpgauge::ops {
+
+/// warpgauge.yml, or gpuci.yml.
+struct Config {
+  std::vector<target::Target> targets;
+  kernel::Settings settings;
+  std::vector<std::pair<fs::path, kernel::Settings>> files;  ///< By a pattern such as kernels/*.cu.
+
+  [[nodiscard]] kernel::Settings settings_for(const fs::path& file) const;
+
+  /// A target of the config, or one that is built in.
+  [[nodiscard]] target::Target find_target(const std::string& name) const;
+};
+
+/// The named file; else the working folder's, if it has one.
+Config load_config(const std::optional<Given>& named);
+
+}  // namespace warpgauge::ops

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/files.hpp"
+#include "base/json.hpp"
+
+namespace warpgauge::ops {
+
+/// warpgauge's version, and the system that it runs on. It holds no environment variable: they may be secrets.
+Json host_json();
+
+/// The commit that `folder` is checked out at, and whether tracked files have changed; null outside git.
+Json git_json(const fs::path& folder);
+
+}  // namespace warpgauge::ops

@@ -1,0 +1,1 @@
+warpgauge_layer(report PUBLIC wg_model)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/run.hpp"
+#include "report/style.hpp"
+
+namespace warpgauge::report {
+
+std::string runs_text(const Style& style, const std::vector<Run>& runs);
+std::string run_text(const Style& style, const Run& run);
+
+/// "2026-01-31T09:30:00Z"
+std::string utc_text(std::int64_t nanoseconds);
+
+}  // namespace warpgauge::report

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/test_result.hpp"
+#include "report/style.hpp"
+
+namespace warpgauge::report {
+
+/// The line at `place` with its number, or nothing where it cannot be read.
+std::string quote_source(const Style& style, const Place& place);
+
+/// The source of a launched kernel, with each line's counts beside it.
+std::string annotated_listing(const Style& style, const LaunchRecord& launch);
+
+}  // namespace warpgauge::report

@@ -1,0 +1,50 @@
+PYTHON := .deps/venv/bin/python
+WARPGAUGE := build/bin/warpgauge
+JOBS ?= $(shell nproc)
+
+.PHONY: configure build demo test test-services lint format fuzz bench gpu-bundle clean
+.DEFAULT_GOAL := build
+
+configure:
+	@scripts/setup.sh build
+	@cmake --preset release --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+
+build: configure
+	@cmake --build --preset release --parallel $(JOBS)
+
+demo: build
+	@printf '\nA right kernel:\n\n'
+	$(WARPGAUGE) test examples/vector_add.cu
+	@printf '\nThe same kernel without its bounds guard, which must fail:\n\n'
+	$(WARPGAUGE) test examples/vector_add_unguarded.cu --target cpu; test $$? -eq 1
+
+test: build
+	@scripts/setup.sh test
+	@cmake --build --preset release --parallel $(JOBS) --target tests
+	ctest --preset release --parallel $(JOBS)
+	$(PYTHON) -m pytest tests/e2e --numprocesses $(JOBS) --dist loadfile
+
+# What needs heavy real parts: for now, the fuzzers under Clang's sanitizers.
+test-services: fuzz
+
+lint: configure
+	@scripts/setup.sh lint
+	$(PYTHON) scripts/lint.py --jobs $(JOBS)
+
+format:
+	@scripts/setup.sh lint
+	$(PYTHON) scripts/lint.py --fix
+
+FUZZ_SECONDS ?= 10
+fuzz:
+	@scripts/setup.sh lint
+	scripts/fuzz.sh $(FUZZ_SECONDS)
+
+bench: build
+	$(PYTHON) bench/turnaround.py
+
+gpu-bundle: build
+	scripts/gpu_bundle.sh build/gpu-bundle
+
+clean:
+	rm -rf build build-*

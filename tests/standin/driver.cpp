@@ -1,0 +1,239 @@
+// The driver. The CPU engine does the computing; the recordings give the device's identity and its times.
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <vector>
+
+#include "timeline.hpp"
+
+#undef cuEventElapsedTime
+#define QUOTE(name) #name
+#define ENGINE(name) reinterpret_cast<decltype(&(name))>(engine_symbol(QUOTE(name)))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the lists bring their own.
+#define FORWARD(name, parameters, arguments) \
+  CUresult name parameters { return ENGINE(name) arguments; }
+
+using standin::attribute;
+using standin::timeline;
+
+namespace {
+
+void* engine_symbol(const char* name) {
+  static void* const engine = [] {
+    // Hardware checks only that an address is mapped, and explains nothing.
+    setenv("WARPGAUGE_ENGINE_CHECKS", "bounds", 1);
+    setenv("WARPGAUGE_ENGINE_REPORT", "/dev/null", 1);
+    return dlopen(ENGINE_DRIVER, RTLD_NOW | RTLD_LOCAL);
+  }();
+  return dlsym(engine, name);
+}
+
+struct Launch {
+  CUfunction kernel;
+  std::vector<unsigned> shape;
+  std::vector<std::string> parameters;
+
+  auto operator<=>(const Launch&) const = default;
+
+  [[nodiscard]] CUresult run() const {
+    std::vector<std::string> copies = parameters;
+    std::vector<void*> pointers(copies.size());
+    std::transform(copies.begin(), copies.end(), pointers.begin(), [](std::string& bytes) { return bytes.data(); });
+    return ENGINE(cuLaunchKernel)(kernel, shape[0], shape[1], shape[2], shape[3], shape[4], shape[5], shape[6], nullptr,
+                                  pointers.data(), nullptr);
+  }
+
+  [[nodiscard]] std::uint64_t number(std::size_t parameter) const {
+    std::uint64_t value = 0;
+    std::memcpy(&value, parameters.at(parameter).data(), sizeof value);
+    return value;
+  }
+};
+
+using Graph = std::vector<Launch>;
+std::map<CUfunction, std::string> names;
+Graph* capture = nullptr;
+
+CUresult wait() {
+  timeline().synchronize();
+  return ENGINE(cuCtxSynchronize)();
+}
+
+CUresult submit(const Launch& launch) {
+  const std::string& name = names[launch.kernel];
+  if (name == "warpgauge_block") {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): mapped host memory has one address for both sides.
+    timeline().gate = reinterpret_cast<volatile unsigned*>(launch.number(0));
+    timeline().finish_blocker = [launch] { static_cast<void>(launch.run()); };
+    return CUDA_SUCCESS;
+  }
+  if (name == "warpgauge_sweep") {
+    timeline().touch_memory(launch.number(1), false);
+    return launch.number(1) < 1 << 20 ? launch.run() : CUDA_SUCCESS;
+  }
+  timeline().launch(name == "warpgauge_empty");
+  return launch.run();
+}
+
+double& stamp(CUevent event) { return *reinterpret_cast<double*>(event); }
+
+}  // namespace
+
+extern "C" {
+
+FORWARD(cuGetErrorName, (CUresult error, const char** text), (error, text))
+FORWARD(cuGetErrorString, (CUresult error, const char** text), (error, text))
+FORWARD(cuDeviceGetCount, (int* count), (count))
+FORWARD(cuDeviceGet, (CUdevice * device, int ordinal), (device, ordinal))
+FORWARD(cuDevicePrimaryCtxRetain, (CUcontext * context, CUdevice device), (context, device))
+FORWARD(cuCtxSetCurrent, (CUcontext context), (context))
+FORWARD(cuCtxGetCurrent, (CUcontext * context), (context))
+FORWARD(cuCtxGetDevice, (CUdevice * device), (device))
+FORWARD(cuModuleLoadData, (CUmodule * module, const void* image), (module, image))
+FORWARD(cuFuncGetAttribute, (int* value, CUfunction_attribute which, CUfunction kernel), (value, which, kernel))
+FORWARD(cuFuncSetAttribute, (CUfunction kernel, CUfunction_attribute which, int value), (kernel, which, value))
+FORWARD(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, CUfunction kernel, int threads, size_t shared),
+        (blocks, kernel, threads, shared))
+FORWARD(cuMemHostAlloc, (void** host, size_t bytes, unsigned flags), (host, bytes, flags))
+FORWARD(cuMemHostGetDevicePointer, (CUdeviceptr * address, void* host, unsigned flags), (address, host, flags))
+FORWARD(cuMemcpyHtoD, (CUdeviceptr to, const void* from, size_t bytes), (to, from, bytes))
+FORWARD(cuStreamCreate, (CUstream * stream, unsigned flags), (stream, flags))
+
+CUresult cuInit(unsigned flags) {
+  const auto status = static_cast<CUresult>(standin::scenario_number("init_status", CUDA_SUCCESS));
+  return status != CUDA_SUCCESS ? status : ENGINE(cuInit)(flags);
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = static_cast<int>(standin::scenario_number("cuda_version", 13000));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
+  standin::device_name().copy(name, length);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice /*device*/) {
+  for (int i = 0; i < 16; ++i) uuid->bytes[i] = static_cast<char>(0x11 * i);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) {
+  *bytes = standin::memory_bytes();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
+#define RECORDED(name) \
+  { CU_DEVICE_ATTRIBUTE_##name, #name }
+  static const std::map<CUdevice_attribute, std::string> recorded = {RECORDED(CLOCK_RATE),
+                                                                     RECORDED(MULTIPROCESSOR_COUNT),
+                                                                     RECORDED(MEMORY_CLOCK_RATE),
+                                                                     RECORDED(GLOBAL_MEMORY_BUS_WIDTH),
+                                                                     RECORDED(L2_CACHE_SIZE),
+                                                                     RECORDED(MAX_THREADS_PER_MULTIPROCESSOR),
+                                                                     RECORDED(COMPUTE_CAPABILITY_MAJOR),
+                                                                     RECORDED(COMPUTE_CAPABILITY_MINOR)};
+  *value = attribute(recorded.at(which));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  if (static_cast<double>(bytes) > standin::scenario_number("free_bytes", 8e10)) return CUDA_ERROR_OUT_OF_MEMORY;
+  return ENGINE(cuMemAlloc)(address, bytes);
+}
+
+// Behind a blocking kernel, the H100 stalls the host in these two.
+CUresult cuMemFree(CUdeviceptr address) { return wait(), ENGINE(cuMemFree)(address); }
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
+  return wait(), ENGINE(cuMemcpyDtoH)(to, from, bytes);
+}
+CUresult cuCtxSynchronize() { return wait(); }
+CUresult cuEventSynchronize(CUevent /*event*/) { return wait(); }
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream /*stream*/) {
+  timeline().touch_memory(bytes, true);
+  timeline().now_ns += 2000;
+  return ENGINE(cuMemcpyDtoD)(to, from, bytes);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream /*stream*/) {
+  timeline().touch_memory(bytes, true);
+  return bytes < 1 << 20 ? ENGINE(cuMemsetD8)(to, value, bytes) : CUDA_SUCCESS;
+}
+
+CUresult cuCtxResetPersistingL2Cache() {
+  timeline().lines_are_pinned = false;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction* kernel, CUmodule module, const char* name) {
+  const CUresult status = ENGINE(cuModuleGetFunction)(kernel, module, name);
+  if (status == CUDA_SUCCESS) names[*kernel] = name;
+  return status;
+}
+
+CUresult cuLaunchKernel(CUfunction kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                        unsigned shared, CUstream /*stream*/, void** parameters, void** /*extra*/) {
+  Launch launch{kernel, {gx, gy, gz, bx, by, bz, shared}};
+  for (size_t offset = 0, size = 0;
+       ENGINE(cuFuncGetParamInfo)(kernel, launch.parameters.size(), &offset, &size) == CUDA_SUCCESS;) {
+    launch.parameters.emplace_back(static_cast<const char*>(parameters[launch.parameters.size()]), size);
+  }
+  if (capture == nullptr) return submit(launch);
+  capture->push_back(launch);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  if (stream == nullptr) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  capture = new Graph;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream /*stream*/, CUgraph* graph) {
+  *graph = reinterpret_cast<CUgraph>(capture);
+  capture = nullptr;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long /*flags*/) {
+  *executable = reinterpret_cast<CUgraphExec>(graph);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream /*stream*/) {
+  const Graph& graph = *reinterpret_cast<Graph*>(executable);
+  timeline().launch_graph(names[graph.at(0).kernel] == "warpgauge_empty", graph.size());
+  // To save time, equal launches run twice at most: enough for a kernel that works in place to go wrong.
+  std::map<Launch, int> runs;
+  for (const Launch& launch : graph) {
+    if (const CUresult status = ++runs[launch] > 2 ? CUDA_SUCCESS : launch.run(); status != CUDA_SUCCESS) return status;
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  *event = reinterpret_cast<CUevent>(new double(-1));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream /*stream*/) {
+  stamp(event) = timeline().now_ns;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  if (stamp(start) < 0 || stamp(end) < 0) return CUDA_ERROR_INVALID_HANDLE;
+  if (timeline().gate != nullptr) return CUDA_ERROR_NOT_READY;
+  *milliseconds = static_cast<float>((stamp(end) - stamp(start)) / 1e6);
+  return CUDA_SUCCESS;
+}
+
+}  // extern "C"

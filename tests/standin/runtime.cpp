@@ -1,0 +1,21 @@
+// Preloaded, this lets the timeline see what a program does through the runtime, which the CPU engine then carries out.
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+
+#include "timeline.hpp"
+
+#define NEXT(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
+
+extern "C" cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared,
+                                          cudaStream_t stream) {
+  unsigned flags = 0;
+  if (stream != nullptr) NEXT(cudaStreamGetFlags)(stream, &flags);
+  standin::timeline().launch(false, flags != cudaStreamNonBlocking);
+  return NEXT(__cudaLaunchKernel)(kernel, grid, block, arguments, shared, stream);
+}
+
+extern "C" cudaError_t cudaDeviceSynchronize() {
+  standin::timeline().synchronize();
+  return NEXT(cudaDeviceSynchronize)();
+}

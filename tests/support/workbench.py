@@ -1,0 +1,126 @@
+"""Runs the built program as a user would, in a scratch folder."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("WARPGAUGE_BUILD", ROOT / "build"))
+PROGRAM = BUILD / "bin/warpgauge"
+EXAMPLES = ROOT / "examples"
+STAND_IN = BUILD / "tests/h100"
+
+VECTOR_ADD = """__global__ void vectorAdd(float* A, float* B, float* C, int N) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < N) C[i] = A[i] + B[i];
+}
+"""
+INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
+
+
+class Answer:
+    def __init__(self, process):
+        self.status, self.stderr = process.returncode, process.stderr
+        self.json = json.loads(process.stdout)
+        assert self.json["schema"] == 1
+
+    def __repr__(self):
+        results = [(r["kernel"], r["verdict"], r["findings"], r["settings"]) for r in self.json.get("results", [])]
+        return f"exit {self.status}: {self.json.get('error') or results}"
+
+    @property
+    def result(self):
+        assert "results" in self.json, self
+        (result,) = self.json["results"]
+        return result
+
+    @property
+    def by_kernel(self):
+        assert "results" in self.json, self
+        return {result["kernel"]: result for result in self.json["results"]}
+
+    def refusal(self, status=2):
+        """The error's message and hint."""
+        assert self.status == status, self
+        return f"{self.json['error']['message']}\n{self.json['error']['hint']}"
+
+
+def kinds(result, severity="error"):
+    return {finding["kind"] for finding in result["findings"] if finding["severity"] == severity}
+
+
+def finding(result, kind):
+    found = [finding for finding in result["findings"] if finding["kind"] == kind]
+    assert found, result["findings"]
+    return found[0]
+
+
+def settings(result):
+    """{"N": "1000", "A": "[N]", "block": "256"}"""
+    pairs = [s["value"].split("=", 1) if s["flag"] == "arg" else (s["flag"], s["value"]) for s in result["settings"]]
+    return dict(pairs)
+
+
+def processes_mentioning(text):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if text.encode() in (process / "environ").read_bytes():
+                found.append((process / "cmdline").read_text())
+        except OSError:
+            continue
+    return found
+
+
+class Workbench:
+    def __init__(self, folder, home):
+        self.folder = folder
+        self.scratch = folder / "scratch"
+        self.scratch.mkdir()
+        # With no visible device, the tests give the same results on a machine that has a GPU.
+        self.environment = os.environ | {
+            "WARPGAUGE_HOME": str(home),
+            "TMPDIR": str(self.scratch),
+            "CUDA_VISIBLE_DEVICES": "",
+        }
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return name
+
+    def use_h100(self, programs=False, **scenario):
+        """Puts the stand-in in the place of NVIDIA's libraries."""
+        del self.environment["CUDA_VISIBLE_DEVICES"]
+        self.environment["LD_LIBRARY_PATH"] = f"{STAND_IN}:{BUILD / 'lib/warpgauge/engine'}"
+        self.set_scenario(**scenario)
+        if programs:
+            self.environment["LD_PRELOAD"] = str(STAND_IN / "libcuda.so.1")
+
+    def set_scenario(self, **scenario):
+        self.environment["STANDIN_SCENARIO"] = json.dumps(scenario)
+
+    def start(self, *arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
+        command = [PROGRAM, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, errors="replace", **pipes | options)
+
+    def plain(self, *arguments):
+        process = self.start(*arguments)
+        try:
+            stdout, stderr = process.communicate(timeout=300)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def run(self, *arguments):
+        return Answer(self.plain("--json", *arguments))
+
+    def test(self, source, *arguments):
+        return self.run("test", self.write("kernel.cu", source), *arguments)
+
+    def assert_nothing_left(self):
+        assert processes_mentioning(f"TMPDIR={self.folder}") == []
+        assert list(self.scratch.iterdir()) == []

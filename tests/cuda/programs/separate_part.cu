@@ -1,0 +1,3 @@
+__device__ int offset = 100;
+
+__device__ int shifted(int value) { return value + offset; }

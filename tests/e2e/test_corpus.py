@@ -1,0 +1,78 @@
+"""Every fault of tests/corpus is found at its marked lines, and every corrected twin is clean and right."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+from engine_programs import ROOT, build, run
+
+CORPUS = ROOT / "tests/corpus"
+
+
+@dataclass
+class Fault:
+    name: str = ""
+    kind: str = ""
+    places: set = field(default_factory=set)
+
+
+def read_faults(source):
+    faults = [Fault()]
+    for number, line in enumerate(source.read_text().splitlines(), 1):
+        if marker := re.search(r"// fault: ([a-z-]+)", line):
+            faults[-1].kind = marker[1]
+            faults[-1].places.add((source.name, number))
+        if case := re.match(r"CASE\((\w+)\)", line):
+            faults[-1].name = case[1]
+        if line == "}" and faults[-1].name:
+            faults.append(Fault())
+    return faults[:-1]
+
+
+FAULTS = [fault for source in sorted(CORPUS.glob("*.cuh")) for fault in read_faults(source)]
+each_fault = pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("corpus") / "faulty", CORPUS / "corpus.cu", "-DFAULTY=1")
+
+
+@pytest.fixture(scope="module")
+def corrected(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("corpus") / "corrected", CORPUS / "corpus.cu", "-DFAULTY=0")
+
+
+def place_of(record):
+    return Path(record["file"] or "").name, record["line"]
+
+
+@each_fault
+def test_the_fault_is_found_at_its_lines(faulty, fault):
+    for seed in range(3):
+        findings = run(faulty, fault.name, seed=seed).findings
+        at_a_marker = [found for found in findings if found["kind"] == fault.kind and place_of(found) in fault.places]
+        named = {place_of(part) for found in at_a_marker for part in [found, *found.get("related", [])]}
+        assert fault.places and named >= fault.places, (seed, findings)
+
+
+@each_fault
+def test_the_twin_is_clean(corrected, fault):
+    for seed in range(3):
+        result = run(corrected, fault.name, seed=seed)
+        assert (result.findings, result.status) == ([], 0), (seed, result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("check", "case"),
+    [
+        ("race", "transpose_without_a_barrier"),
+        ("init", "counter_never_cleared"),
+        ("sync", "barriers_in_both_branches"),
+        ("leak", "workspace_allocated_in_a_loop"),
+    ],
+)
+def test_a_check_runs_only_when_chosen(faulty, check, case):
+    assert run(faulty, case, checks=f"bounds,{check}").findings
+    assert run(faulty, case, checks="bounds").findings == []

@@ -76,6 +76,12 @@ def test_every_launch_is_counted_and_only_the_first_has_lines(program):
     assert [bool(launch["lines"]) for launch in launches] == [True] + [False] * (len(launches) - 1)
 
 
+@pytest.mark.parametrize(("case", "conflicts"), [("rows_in_the_same_banks", 4 * 7), ("rows_padded_apart", 0)])
+def test_ldmatrix_counts_bank_conflicts_for_each_matrix(program, case, conflicts):
+    [launch] = run(program("matrix"), case).launches
+    assert launch["counters"]["shared_load_conflicts"] == conflicts
+
+
 def rows_of(name):
     return [line.split("\t") for line in (H100 / name).read_text().splitlines() if not line.startswith("#")]
 

@@ -6,6 +6,7 @@
 #include <mma.h>
 
 #include <climits>
+#include <cmath>
 
 #include "cases.cuh"
 
@@ -147,6 +148,32 @@ CASE(wmma_saturates) {
   EXPECT(out.read() == std::vector<int>(32, INT_MAX));
 }
 
+/// Only `rows` rows of A are written, and only those of the result are kept.
+__global__ void multiply_padded(const half* a, const half* b, int rows, float* out) {
+  __shared__ __align__(32) half padded[256];
+  __shared__ __align__(32) float result[256];
+  for (int i = threadIdx.x; i < rows * 16; i += 32) padded[i] = a[i];
+  wmma::fragment<wmma::matrix_a, 16, 16, 16, half, wmma::row_major> left;
+  wmma::fragment<wmma::matrix_b, 16, 16, 16, half, wmma::row_major> right;
+  wmma::fragment<wmma::accumulator, 16, 16, 16, float> sum;
+  wmma::load_matrix_sync(left, padded, 16);
+  wmma::load_matrix_sync(right, b, 16);
+  wmma::fill_fragment(sum, 0);
+  wmma::mma_sync(sum, left, right, sum);
+  wmma::store_matrix_sync(result, sum, 16, wmma::mem_row_major);
+  for (int i = threadIdx.x; i < rows * 16; i += 32) out[i] = result[i];
+}
+
+CASE(wmma_with_unwritten_padding_and_extreme_halves) {
+  const float extremes[] = {0x1p-24F, -0x3ffp-24F, 65504, -INFINITY, NAN};
+  std::vector<half> a(5 * 16, 0);
+  for (int row = 0; row < 5; ++row) a[row * 16 + row] = extremes[row];
+  Buffer<float> out(a.size());
+  multiply_padded<<<1, 32>>>(Buffer<half>(a), Buffer<half>(256, 1), 5, out);
+  for (int row = 0; row < 4; ++row) EXPECT(out.at(row * 16 + 15) == extremes[row]);
+  EXPECT(std::isnan(out.at(4 * 16)));
+}
+
 // For mma, each lane gathers its own fragments, by the figures of the PTX manual. A is m x k by rows, and B by columns,
 // so each register is one word of memory.
 
@@ -272,3 +299,25 @@ CASE(matrices_are_moved_and_transposed) {
   const std::vector<short> result = out.read();
   for (int i = 0; i < 128; ++i) EXPECT(result[i] == i / 64 * 64 + i % 8 * 8 + i / 8 % 8);
 }
+
+__global__ void load_rows(int row_words, unsigned* out) {
+  __shared__ __align__(16) unsigned tiles[32 * 36];
+  for (int i = threadIdx.x; i < 32 * 36; i += 32) tiles[i] = i;
+  __syncwarp();
+  const auto row = static_cast<unsigned>(__cvta_generic_to_shared(tiles + threadIdx.x * row_words));
+  uint4 words;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+               : "r"(row)
+               : "memory");
+  out[threadIdx.x] = words.w;
+}
+
+void check_rows(int row_words) {
+  Buffer<unsigned> out(32);
+  load_rows<<<1, 32>>>(row_words, out);
+  EXPECT(out.at(5) == 25 * row_words + 1);
+}
+
+CASE(rows_in_the_same_banks) { check_rows(32); }
+CASE(rows_padded_apart) { check_rows(36); }

@@ -131,3 +131,27 @@ __global__ void store_tile_by_half_a_warp(float* out) {
   store_matrix_sync(out, tile, 16, nvcuda::wmma::mem_row_major);  // finding: barrier-divergence: all 32
 }
 CASE(tile_stored_by_half_a_warp) { store_tile_by_half_a_warp<<<1, 16>>>(Buffer<float>(256)); }
+
+__global__ void sum_rows(const half* in, float* out) {
+  using namespace nvcuda::wmma;
+  fragment<matrix_a, 16, 16, 16, half, row_major> left;
+  fragment<matrix_b, 16, 16, 16, half, row_major> right;
+  Tile tile;
+  load_matrix_sync(left, in, 16);  // finding: uninitialized-read: nothing has written
+  fill_fragment(right, 1);
+  fill_fragment(tile, 0);
+  mma_sync(tile, left, right, tile);
+  store_matrix_sync(out, tile, 16, mem_row_major);
+}
+CASE(tile_with_an_unwritten_row) {
+  Buffer<half> in(256);
+  cudaMemset(in, 0, 15 * 16 * sizeof(half));
+  sum_rows<<<1, 32>>>(in, Buffer<float>(256));
+}
+
+__global__ void store_tile_with_odd_stride(float* out) {
+  Tile tile;
+  nvcuda::wmma::fill_fragment(tile, 0);
+  store_matrix_sync(out, tile, 17, nvcuda::wmma::mem_row_major);  // finding: misaligned: 16
+}
+CASE(tile_rows_not_aligned) { store_tile_with_odd_stride<<<1, 32>>>(Buffer<float>(16 * 17)); }

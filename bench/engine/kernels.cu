@@ -17,6 +17,7 @@ extern "C" __global__ void sgemm(const float* a, const float* b, float* c, int n
     tile_a[y][x] = a[row * n + start + x];
     tile_b[y][x] = b[(start + y) * n + column];
     __syncthreads();
+#pragma unroll
     for (int k = 0; k < TILE; ++k) sum += tile_a[y][k] * tile_b[k][x];
     __syncthreads();
   }
@@ -28,6 +29,7 @@ extern "C" __global__ void reduction(const float* in, float* sums, int n) {
   int t = threadIdx.x, i = blockIdx.x * GROUP + t;
   partial[t] = i < n ? in[i] : 0;
   __syncthreads();
+#pragma unroll
   for (int step = GROUP / 2; step > 0; step /= 2) {
     if (t < step) partial[t] += partial[t + step];
     __syncthreads();

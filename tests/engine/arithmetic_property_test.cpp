@@ -95,6 +95,7 @@ void expect_as_mpfr(const std::string& opcode, const std::string& types, const M
     const Signature signature = signature_of(form);
     const std::vector<Operands> rows = draw_rows(form, 4000);
     const std::vector<u64> results = run_form(form, rows, Isa::none);
+    for (const Isa isa : usable_isas()) ASSERT_TRUE(isa == Isa::none || run_form(form, rows, isa) == results) << form;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const long double ours = value_of(results[i], signature.result);
       const long double right = by_mpfr(operation, signature, rows[i], rounding);

@@ -41,8 +41,7 @@ void RaceRecorder::resume() {
 
 void RaceRecorder::finish() {
   if (!enabled_) return;
-  check_shared();
-  shared_replay_begun_ = shared_written_ = shared_not_only_atomics_ = false;
+  close_shared();
   global_->events.push_back({.kind = Kind::leave_block});
 }
 
@@ -79,8 +78,7 @@ void RaceRecorder::access(Warp& warp, const Op& op, const MemoryAccess& access, 
 
 void RaceRecorder::block_barrier() {
   if (!enabled_) return;
-  check_shared();
-  shared_replay_begun_ = shared_written_ = shared_not_only_atomics_ = false;
+  close_shared();
   const bool repeats = !global_->events.empty() && global_->events.back().kind == Kind::block_barrier;
   if (accessed_global_ && !repeats) global_->events.push_back({.kind = Kind::block_barrier});
 }
@@ -118,25 +116,27 @@ void RaceRecorder::log_in_both(const RaceEvent& event) {
 
 void RaceRecorder::limit_logs() {
   constexpr std::size_t events_between_looks = 64;
-  if (shared_.events.size() >= max_shared_log_events) {
-    // A write may yet come, so nothing of this stretch can be dropped.
-    shared_written_ = shared_not_only_atomics_ = true;
-    check_shared();
-  }
+  if (shared_.events.size() >= max_shared_log_events) replay_shared();
   if (++events_logged_ % events_between_looks == 0) block_.worker->limit_backlog();
 }
 
-// Between two barriers there are often only reads, or only atomics, and then nothing can race.
-void RaceRecorder::check_shared() {
-  if (shared_written_ && shared_not_only_atomics_) {
-    if (!shared_replay_begun_) {
-      shared_races_.reset(shared_history_bytes);
-      shared_races_.enter_block(block_.number);
-    }
-    shared_replay_begun_ = true;
-    shared_races_.replay(shared_, block_.grid, block_.worker->outcome().findings);
+void RaceRecorder::replay_shared() {
+  if (!shared_replay_begun_) {
+    shared_races_.reset(shared_history_bytes);
+    shared_races_.enter_block(block_.number);
   }
+  shared_replay_begun_ = true;
+  shared_races_.replay(shared_, block_.grid, block_.worker->outcome().findings);
   shared_.clear();
+}
+
+// Between two barriers there are often only reads, or only atomics, and then nothing can race.
+void RaceRecorder::close_shared() {
+  if (shared_replay_begun_ ||
+      (shared_written_ && shared_not_only_atomics_ && !owners_.all_private(shared_, block_.shared)))
+    replay_shared();
+  shared_.clear();
+  shared_replay_begun_ = shared_written_ = shared_not_only_atomics_ = false;
 }
 
 }  // namespace warpgauge::engine

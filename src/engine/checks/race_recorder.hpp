@@ -2,6 +2,7 @@
 
 #include "engine/checks/race_detector.hpp"
 #include "engine/checks/race_log.hpp"
+#include "engine/checks/word_owners.hpp"
 
 namespace warpgauge::engine {
 
@@ -32,7 +33,9 @@ class RaceRecorder {
  private:
   void log_in_both(const RaceEvent& event);
   void limit_logs();
-  void check_shared();
+  void replay_shared();
+  /// At a barrier, or the block's end.
+  void close_shared();
 
   Block& block_;
   const bool enabled_;
@@ -46,6 +49,7 @@ class RaceRecorder {
   bool shared_written_ = false;
   bool shared_not_only_atomics_ = false;
   bool shared_replay_begun_ = false;
+  WordOwners owners_;
   RaceDetector shared_races_;
 };
 

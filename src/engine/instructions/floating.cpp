@@ -1,5 +1,7 @@
 // Floating-point arithmetic that is rounded exactly.
 
+#include <cfenv>
+
 #include "engine/instructions/scalar.hpp"
 #include "engine/numeric/nan.hpp"
 
@@ -90,6 +92,32 @@ u64 test_property(const Inputs& in, const ScalarMode& mode) {
   return properties[mode.variant] ? 1 : 0;
 }
 
+// The detail is the vectorized handler of the .rn form, and the mode is the host's rounding mode to run it in.
+const Op* run_in_rounding_mode(Warp& warp, const Op* op) {
+  std::fesetround(static_cast<int>(op->mode));
+  const Op* next = op->detail<Handler>()(warp, op);
+  std::fesetround(FE_TONEAREST);
+  return next;
+}
+
+bool emit_in_rounding_mode(Decoder& decoder, const ScalarMode& mode, std::size_t inputs) {
+  const bool is_plain =
+      decoder.instruction().modifiers.size() == 2 && (mode.type == Type::f32 || mode.type == Type::f64);
+  if (mode.rounding == Rounding::nearest_even || !is_plain) return false;
+  const Handler general = run_in_rounding_mode;  // Stands for "none", and is what Isa::none gives.
+  const Handler nearest = decoder.vectorized(decoder.opcode() + ".rn." + std::string(ptx::name_of(mode.type)), general);
+  if (nearest == general) return false;
+  decoder.expect_operands(inputs + 1);
+  decoder.write(decoder.operand(0), mode.type);
+  for (std::size_t i = 1; i <= inputs; ++i) decoder.read(decoder.operand(i), mode.type);
+  decoder.op().mode = mode.rounding == Rounding::toward_zero ? FE_TOWARDZERO
+                      : mode.rounding == Rounding::down      ? FE_DOWNWARD
+                                                             : FE_UPWARD;
+  decoder.attach(nearest);
+  decoder.emit(run_in_rounding_mode);
+  return true;
+}
+
 }  // namespace
 
 void decode_floating(Decoder& decoder) {
@@ -101,7 +129,7 @@ void decode_floating(Decoder& decoder) {
   mode.relu = decoder.take("relu");
   const auto emit = [&](ScalarFunction function, std::size_t inputs, u32 flops) {
     decoder.classify(InstructionClass::floating, unpacked(mode.type) == mode.type ? flops : 2 * flops);
-    emit_scalar(decoder, function, mode, inputs);
+    if (!emit_in_rounding_mode(decoder, mode, inputs)) emit_scalar(decoder, function, mode, inputs);
   };
   if (opcode == "add") return emit(finished<add>, 2, 1);
   if (opcode == "sub") return emit(finished<subtract>, 2, 1);

@@ -55,7 +55,7 @@ void Warp::start(LaneMask lanes) {
   last_store = {};
   unconverged_reads = 0;
   fuel_ = fuel_per_slice;
-  tracking_ = polled_ = polled_global_ = false;
+  tracking_ = starts_tracking_ = polled_ = polled_global_ = false;
   slices_ = repeated_polls_ = 0;
   if (novel_polls_ != 0) recent_polls_ = {};
   novel_polls_ = 0;
@@ -123,9 +123,9 @@ void Warp::execute(const Op* op) {
     do {
       op = op->handler(*this, op);
     } while (op != nullptr);
-    starts_tracking_ = false;
     op = std::exchange(resume_at_, nullptr);
   }
+  starts_tracking_ = false;
   while (op != nullptr) {
     pass_on_undefined(*this, *op);
     op = op->handler(*this, op);

@@ -214,19 +214,6 @@ inline s32 truncate(float a) {
   return a >= 0x1p31F ? std::numeric_limits<s32>::max() : whole;
 }
 
-// expf's range reduction rounds downward. A double holds the product exactly, and the sum with a known error.
-inline u32 fused_down(float a, float b, float c) {
-  const double product = double{a} * b;
-  const double sum = product + c;
-  const double from_c = sum - product;
-  const double error = (product - (sum - from_c)) + (c - from_c);
-  const auto nearest = static_cast<float>(sum);
-  const u32 bits = std::bit_cast<u32>(nearest);
-  const u32 below = static_cast<s32>(bits) < 0 ? bits + 1 : bits - 1;
-  const u32 zero = std::signbit(product) || std::signbit(c) ? 0x80000000 : 0;
-  return sum == 0 ? zero : nearest > sum || (nearest == sum && error < 0) ? below : result(nearest);
-}
-
 inline float flushed(float a) { return std::abs(a) < std::numeric_limits<float>::min() ? std::copysign(0.0F, a) : a; }
 template <auto function, class... Floats>
 u32 flushing(Floats... inputs) {

@@ -30,7 +30,7 @@ template <ShuffleMode mode>
   alignas(64) Lanes<u32> values;
   for (const unsigned first : {0U, half_warp})
     gather_half<u32>(&values[first], &warp.at<std::byte>(op->slots[1]), &offsets[first]);
-  assign_lanes(warp.words(op->slots[4]), all_lanes, [&](unsigned lane) { return values[lane]; });
+  blend_lanes(warp.words(op->slots[4]), all_lanes, values);
   if (op->info->operands.size() > 5) warp.predicate(op->slots[5]) = nonzero_lanes(in_range);
   return op + 1;
 }

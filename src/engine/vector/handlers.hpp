@@ -163,7 +163,6 @@ inline constexpr auto handlers = std::to_array<VectorHandler>({
     {"abs.f64", lanewise<lane::float_absolute<double>>},
     {"min.f32", lanewise<lane::float_minimum>},
     {"max.f32", lanewise<lane::float_maximum>},
-    {"fma.rm.f32", lanewise<lane::fused_down>},
     {"rsqrt.approx.f32", lanewise<lane::reciprocal_square_root>},
     {"ex2.approx.f32", lanewise<lane::exponential>},
     {"ex2.approx.ftz.f32", lanewise<lane::flushing<lane::exponential, float>>},

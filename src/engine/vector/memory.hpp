@@ -150,7 +150,7 @@ template <Space space, class T, u32 count>
     alignas(64) Lanes<LaneOf<T>> values;
     const bool is_whole = warp.active == all_lanes;
     read_element<T, count>(is_whole ? result.data() : values.data(), at.host() + i * sizeof(T), *at.pattern);
-    if (!is_whole) assign_lanes(result, warp.active, [&](unsigned lane) { return values[lane]; });
+    if (!is_whole) blend_lanes(result, warp.active, values);
   }
   return warp.proceed(op);
 }

@@ -82,11 +82,9 @@ bool any_lane_differs(const Lanes<T>& values, T first, const Lanes<s32>& offsets
 #endif
 }
 
-/// Sets `to[lane] = value(lane)` in these lanes. The values are worked out for all lanes, and before any is set.
-template <class T, class Value>
-void assign_lanes(Lanes<T>& to, LaneMask lanes, const Value& value) {
-  alignas(64) Lanes<T> values;
-  for (unsigned lane = 0; lane < warp_size; ++lane) values[lane] = value(lane);
+/// Copies these lanes. Both arrays are aligned like a Row.
+template <class T>
+void blend_lanes(Lanes<T>& to, LaneMask lanes, const Lanes<T>& values) {
 #if defined(__AVX512F__)
   constexpr unsigned step = 64 / sizeof(T);
   if (lanes == all_lanes) [[likely]] {
@@ -109,6 +107,14 @@ void assign_lanes(Lanes<T>& to, LaneMask lanes, const Value& value) {
     to[lane] ^= (to[lane] ^ values[lane]) & (T{0} - T{(lanes & lane_bits[lane]) != 0});
   }
 #endif
+}
+
+/// Sets `to[lane] = value(lane)` in these lanes. The values are worked out for all lanes, and before any is set.
+template <class T, class Value>
+void assign_lanes(Lanes<T>& to, LaneMask lanes, const Value& value) {
+  alignas(64) Lanes<T> values;
+  for (unsigned lane = 0; lane < warp_size; ++lane) values[lane] = value(lane);
+  blend_lanes(to, lanes, values);
 }
 
 template <class T>

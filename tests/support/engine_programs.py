@@ -7,10 +7,10 @@ import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-ENGINE = Path(os.environ.get("WARPGAUGE_BUILD", ROOT / "build")) / "lib/warpgauge/engine"
+from workbench import BUILD, ROOT
+
+ENGINE = BUILD / "lib/warpgauge/engine"
 
 
 @dataclass

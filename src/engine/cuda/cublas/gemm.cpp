@@ -105,19 +105,19 @@ class Product {
 
   void operator()() {
     if (scalars_on_device_) {
-      check_range(*memory_, gemm_.alpha, size_of(gemm_.scalar_type), part("alpha"), &site_);
-      check_range(*memory_, gemm_.beta, size_of(gemm_.scalar_type), part("beta"), &site_);
+      check_range(*memory_, gemm_.scalars.alpha, size_of(gemm_.scalars.type), part("alpha"), &site_);
+      check_range(*memory_, gemm_.scalars.beta, size_of(gemm_.scalars.type), part("beta"), &site_);
       read_scalars();
     }
     // A double holds every sum of 8-bit products exactly.
-    const bool wide = gemm_.scalar_type == CUDA_R_64F || gemm_.scalar_type == CUDA_R_32I;
+    const bool wide = gemm_.scalars.type == CUDA_R_64F || gemm_.scalars.type == CUDA_R_32I;
     for (int batch = 0; batch < gemm_.batches; ++batch) wide ? multiply<double>(batch) : multiply<float>(batch);
   }
 
  private:
   void read_scalars() {
-    alpha_ = read_scalar(gemm_.alpha, gemm_.scalar_type);
-    beta_ = read_scalar(gemm_.beta, gemm_.scalar_type);
+    alpha_ = read_scalar(gemm_.scalars.alpha, gemm_.scalars.type);
+    beta_ = read_scalar(gemm_.scalars.beta, gemm_.scalars.type);
   }
 
   [[nodiscard]] std::string part(const std::string& name) const { return name + " of " + gemm_.function; }
@@ -155,19 +155,18 @@ class Product {
 
   template <class Real>
   void multiply(int batch) const {
-    const int m = gemm_.m, n = gemm_.n;
+    const auto [a_operation, b_operation, m, n, depth] = gemm_.shape;
     // As in BLAS, what a scalar of 0 would multiply is never read.
-    const int k = alpha_ == 0 ? 0 : gemm_.k;
+    const int k = alpha_ == 0 ? 0 : depth;
     std::vector<Real> a, b, c;
-    if (k != 0) a = input<Real>("A", locate("A", gemm_.a, batch, m, k, gemm_.a_operation));
-    if (k != 0) b = input<Real>("B", locate("B", gemm_.b, batch, k, n, gemm_.b_operation));
+    if (k != 0) a = input<Real>("A", locate("A", gemm_.a, batch, m, k, a_operation));
+    if (k != 0) b = input<Real>("B", locate("B", gemm_.b, batch, k, n, b_operation));
     const Matrix result = locate("C", gemm_.c, batch, m, n, 0);
     c = beta_ != 0 ? input<Real>("C", result) : std::vector<Real>(result.rows * result.columns);
     const auto alpha = static_cast<Real>(alpha_), beta = static_cast<Real>(beta_);
-    const int a_rows = std::max(1, gemm_.a_operation != 0 ? k : m),
-              b_rows = std::max(1, gemm_.b_operation != 0 ? n : k);
-    blas_gemm<Real>()(gemm_.a_operation != 0 ? "T" : "N", gemm_.b_operation != 0 ? "T" : "N", &m, &n, &k, &alpha,
-                      a.data(), &a_rows, b.data(), &b_rows, &beta, c.data(), &m, 1, 1);
+    const int a_rows = std::max(1, a_operation != 0 ? k : m), b_rows = std::max(1, b_operation != 0 ? n : k);
+    blas_gemm<Real>()(a_operation != 0 ? "T" : "N", b_operation != 0 ? "T" : "N", &m, &n, &k, &alpha, a.data(), &a_rows,
+                      b.data(), &b_rows, &beta, c.data(), &m, 1, 1);
     result.write(c);
     for (std::uint64_t j = 0; j < result.columns; ++j)
       memory_->mark_initialized(address_of(result.column(j)), result.column_bytes());
@@ -184,14 +183,14 @@ class Product {
 }  // namespace
 
 HostCall prepare_gemm(const Gemm& gemm, bool scalars_on_device, engine::DeviceMemory& memory) {
-  require(gemm.m >= 0 && gemm.n >= 0 && gemm.k >= 0 && gemm.batches >= 0 && gemm.alpha != nullptr &&
-          gemm.beta != nullptr);
-  require(gemm.a_operation >= 0 && gemm.a_operation <= 2 && gemm.b_operation >= 0 && gemm.b_operation <= 2);
-  require(gemm.a.leading_dimension >= std::max(1, gemm.a_operation != 0 ? gemm.k : gemm.m));
-  require(gemm.b.leading_dimension >= std::max(1, gemm.b_operation != 0 ? gemm.n : gemm.k));
-  require(gemm.c.leading_dimension >= std::max(1, gemm.m));
+  const auto [a_operation, b_operation, m, n, k] = gemm.shape;
+  require(std::min({m, n, k, gemm.batches, a_operation, b_operation}) >= 0 && std::max(a_operation, b_operation) <= 2);
+  require(gemm.scalars.alpha != nullptr && gemm.scalars.beta != nullptr);
+  require(gemm.a.leading_dimension >= std::max(1, a_operation != 0 ? k : m));
+  require(gemm.b.leading_dimension >= std::max(1, b_operation != 0 ? n : k));
+  require(gemm.c.leading_dimension >= std::max(1, m));
   require(size_of(gemm.a.type) <= size_of(gemm.c.type) && gemm.a.type == gemm.b.type, cudaErrorNotSupported);
-  if (gemm.m == 0 || gemm.n == 0) return {[] {}};
+  if (m == 0 || n == 0) return {[] {}};
   blas_gemm<float>();
   return {Product(gemm, scalars_on_device, memory)};
 }

@@ -17,15 +17,24 @@ struct MatrixBatch {
   bool indirect = false;
 };
 
-/// C = alpha * op(A) * op(B) + beta * C, where op(A) is m x k.
-struct Gemm {
-  const char* function = "";
+/// op(A) is m x k, and op(B) is k x n.
+struct GemmShape {
   int a_operation = 0;  ///< 0 is plain; 1 and 2 transpose.
   int b_operation = 0;
   int m = 0, n = 0, k = 0;
+};
+
+struct GemmScalars {
   const void* alpha = nullptr;
   const void* beta = nullptr;
-  cudaDataType scalar_type = CUDA_R_32F;
+  cudaDataType type = CUDA_R_32F;
+};
+
+/// C = alpha * op(A) * op(B) + beta * C
+struct Gemm {
+  const char* function = "";
+  GemmShape shape;
+  GemmScalars scalars;
   MatrixBatch a, b, c;
   int batches = 1;
 };

@@ -33,184 +33,55 @@ BlasStatus multiply_vector(const char* function, cublasContext* handle, int tran
         [&](Runtime&) { refuse(std::string("the CPU engine does not implement negative increments in ") + function); });
   if (trans != 0) std::swap(m, n);
   return submit(
-      handle, {function, 0, trans == 0 ? 1 : 0, 1, m, n, alpha, beta, a.type, {x, a.type, incx}, a, {y, a.type, incy}});
+      handle,
+      {function, {0, trans == 0 ? 1 : 0, 1, m, n}, {alpha, beta, a.type}, {x, a.type, incx}, a, {y, a.type, incy}});
 }
 
 }  // namespace
 
 extern "C" {
 
-BlasStatus cublasSgemm_v2(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,
-                          const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc) {
-  return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_32F,
-                         {a, CUDA_R_32F, lda},
-                         {b, CUDA_R_32F, ldb},
-                         {c, CUDA_R_32F, ldc}});
-}
+// A macro, since a template cannot give its instances C names.
+#define DEFINE_GEMMS(type, plain, batched, strided)                                                                  \
+  BlasStatus plain(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,            \
+                   const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc) {             \
+    return submit(                                                                                                   \
+        handle,                                                                                                      \
+        {__func__, {transa, transb, m, n, k}, {alpha, beta, type}, {a, type, lda}, {b, type, ldb}, {c, type, ldc}}); \
+  }                                                                                                                  \
+  BlasStatus batched(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,          \
+                     const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc,             \
+                     int batches) {                                                                                  \
+    return submit(handle, {__func__,                                                                                 \
+                           {transa, transb, m, n, k},                                                                \
+                           {alpha, beta, type},                                                                      \
+                           {a, type, lda, 0, true},                                                                  \
+                           {b, type, ldb, 0, true},                                                                  \
+                           {c, type, ldc, 0, true},                                                                  \
+                           batches});                                                                                \
+  }                                                                                                                  \
+  BlasStatus strided(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,          \
+                     const void* a, int lda, long long stride_a, const void* b, int ldb, long long stride_b,         \
+                     const void* beta, void* c, int ldc, long long stride_c, int batches) {                          \
+    return submit(handle, {__func__,                                                                                 \
+                           {transa, transb, m, n, k},                                                                \
+                           {alpha, beta, type},                                                                      \
+                           {a, type, lda, stride_a},                                                                 \
+                           {b, type, ldb, stride_b},                                                                 \
+                           {c, type, ldc, stride_c},                                                                 \
+                           batches});                                                                                \
+  }
 
-BlasStatus cublasSgemmBatched(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,
-                              const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc,
-                              int batches) {
-  return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_32F,
-                         {a, CUDA_R_32F, lda, 0, true},
-                         {b, CUDA_R_32F, ldb, 0, true},
-                         {c, CUDA_R_32F, ldc, 0, true},
-                         batches});
-}
-
-BlasStatus cublasSgemmStridedBatched(cublasContext* handle, int transa, int transb, int m, int n, int k,
-                                     const void* alpha, const void* a, int lda, long long stride_a, const void* b,
-                                     int ldb, long long stride_b, const void* beta, void* c, int ldc,
-                                     long long stride_c, int batches) {
-  return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_32F,
-                         {a, CUDA_R_32F, lda, stride_a},
-                         {b, CUDA_R_32F, ldb, stride_b},
-                         {c, CUDA_R_32F, ldc, stride_c},
-                         batches});
-}
-
-BlasStatus cublasDgemm_v2(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,
-                          const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc) {
-  return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_64F,
-                         {a, CUDA_R_64F, lda},
-                         {b, CUDA_R_64F, ldb},
-                         {c, CUDA_R_64F, ldc}});
-}
-
-BlasStatus cublasDgemmBatched(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,
-                              const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc,
-                              int batches) {
-  return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_64F,
-                         {a, CUDA_R_64F, lda, 0, true},
-                         {b, CUDA_R_64F, ldb, 0, true},
-                         {c, CUDA_R_64F, ldc, 0, true},
-                         batches});
-}
-
-BlasStatus cublasDgemmStridedBatched(cublasContext* handle, int transa, int transb, int m, int n, int k,
-                                     const void* alpha, const void* a, int lda, long long stride_a, const void* b,
-                                     int ldb, long long stride_b, const void* beta, void* c, int ldc,
-                                     long long stride_c, int batches) {
-  return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_64F,
-                         {a, CUDA_R_64F, lda, stride_a},
-                         {b, CUDA_R_64F, ldb, stride_b},
-                         {c, CUDA_R_64F, ldc, stride_c},
-                         batches});
-}
-
-BlasStatus cublasHgemm(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,
-                       const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc) {
-  return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_16F,
-                         {a, CUDA_R_16F, lda},
-                         {b, CUDA_R_16F, ldb},
-                         {c, CUDA_R_16F, ldc}});
-}
-
-BlasStatus cublasHgemmBatched(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,
-                              const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc,
-                              int batches) {
-  return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_16F,
-                         {a, CUDA_R_16F, lda, 0, true},
-                         {b, CUDA_R_16F, ldb, 0, true},
-                         {c, CUDA_R_16F, ldc, 0, true},
-                         batches});
-}
-
-BlasStatus cublasHgemmStridedBatched(cublasContext* handle, int transa, int transb, int m, int n, int k,
-                                     const void* alpha, const void* a, int lda, long long stride_a, const void* b,
-                                     int ldb, long long stride_b, const void* beta, void* c, int ldc,
-                                     long long stride_c, int batches) {
-  return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_16F,
-                         {a, CUDA_R_16F, lda, stride_a},
-                         {b, CUDA_R_16F, ldb, stride_b},
-                         {c, CUDA_R_16F, ldc, stride_c},
-                         batches});
-}
+DEFINE_GEMMS(CUDA_R_16F, cublasHgemm, cublasHgemmBatched, cublasHgemmStridedBatched)
+DEFINE_GEMMS(CUDA_R_32F, cublasSgemm_v2, cublasSgemmBatched, cublasSgemmStridedBatched)
+DEFINE_GEMMS(CUDA_R_64F, cublasDgemm_v2, cublasDgemmBatched, cublasDgemmStridedBatched)
 
 BlasStatus cublasSgemmEx(cublasContext* handle, int transa, int transb, int m, int n, int k, const void* alpha,
                          const void* a, cudaDataType a_type, int lda, const void* b, cudaDataType b_type, int ldb,
                          const void* beta, void* c, cudaDataType c_type, int ldc) {
   return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         CUDA_R_32F,
+                         {transa, transb, m, n, k},
+                         {alpha, beta, CUDA_R_32F},
                          {a, a_type, lda},
                          {b, b_type, ldb},
                          {c, c_type, ldc}});
@@ -220,14 +91,8 @@ BlasStatus cublasGemmEx(cublasContext* handle, int transa, int transb, int m, in
                         const void* a, cudaDataType a_type, int lda, const void* b, cudaDataType b_type, int ldb,
                         const void* beta, void* c, cudaDataType c_type, int ldc, int compute_type, int /*algorithm*/) {
   return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         scalar_type(compute_type),
+                         {transa, transb, m, n, k},
+                         {alpha, beta, scalar_type(compute_type)},
                          {a, a_type, lda},
                          {b, b_type, ldb},
                          {c, c_type, ldc}});
@@ -238,14 +103,8 @@ BlasStatus cublasGemmBatchedEx(cublasContext* handle, int transa, int transb, in
                                const void* beta, void* c, cudaDataType c_type, int ldc, int batches, int compute_type,
                                int /*algorithm*/) {
   return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         scalar_type(compute_type),
+                         {transa, transb, m, n, k},
+                         {alpha, beta, scalar_type(compute_type)},
                          {a, a_type, lda, 0, true},
                          {b, b_type, ldb, 0, true},
                          {c, c_type, ldc, 0, true},
@@ -258,14 +117,8 @@ BlasStatus cublasGemmStridedBatchedEx(cublasContext* handle, int transa, int tra
                                       long long stride_b, const void* beta, void* c, cudaDataType c_type, int ldc,
                                       long long stride_c, int batches, int compute_type, int /*algorithm*/) {
   return submit(handle, {__func__,
-                         transa,
-                         transb,
-                         m,
-                         n,
-                         k,
-                         alpha,
-                         beta,
-                         scalar_type(compute_type),
+                         {transa, transb, m, n, k},
+                         {alpha, beta, scalar_type(compute_type)},
                          {a, a_type, lda, stride_a},
                          {b, b_type, ldb, stride_b},
                          {c, c_type, ldc, stride_c},

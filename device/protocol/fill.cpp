@@ -50,29 +50,29 @@ double value_at(const Fill& fill, Scalar type, std::uint64_t index, Generator& g
   }
 }
 
-void poison(Scalar type, std::uint64_t seed, char* destination) {
+void poison(Scalar type, bool other, char* destination) {
   const ScalarTraits& format = traits(type);
-  std::uint64_t bits = seed % 2 == 0 ? 0xa5a5a5a5a5a5a5a5 : 0x5a5a5a5a5a5a5a5a;
+  std::uint64_t bits = other ? 0xa5a5a5a5a5a5a5a5 : 0x5a5a5a5a5a5a5a5a;
   if (is_float(type)) bits |= ~std::uint64_t{0} << (format.fraction_bits - 1);
   std::memcpy(destination, &bits, format.size);
 }
 
 }  // namespace
 
-std::string initial_content(const BufferPlan& buffer, std::uint64_t seed, std::uint64_t shift) {
+std::string initial_content(const BufferPlan& buffer, const Inputs& inputs) {
   std::string content(buffer.bytes(), '\0');
-  Generator generator(Generator(Generator(seed).bits() + (buffer.parameter << 16) + buffer.offset).bits());
+  Generator generator(Generator(Generator(inputs.seed).bits() + (buffer.parameter << 16) + buffer.offset).bits());
   std::uint64_t index = 0;
   for (char* element = content.data(); element != content.data() + content.size(); element += buffer.element.size) {
     for (const Field& field : buffer.element.fields) {
       if (buffer.fill.kind == Fill::Kind::poison) {
-        poison(field.type, seed, element + field.offset);
+        poison(field.type, inputs.other_poison, element + field.offset);
       } else {
         store(field.type, value_at(buffer.fill, field.type, index++, generator), element + field.offset);
       }
     }
   }
-  std::rotate(content.begin(), content.begin() + static_cast<std::ptrdiff_t>(rotation_bytes(buffer, shift)),
+  std::rotate(content.begin(), content.begin() + static_cast<std::ptrdiff_t>(rotation_bytes(buffer, inputs.shift)),
               content.end());
   return content;
 }

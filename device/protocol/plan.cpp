@@ -40,16 +40,26 @@ BufferPlan parse_buffer(const Record& record) {
 }
 
 Case parse_case(const Record& record) {
-  Case result{.shared_bytes = static_cast<std::uint32_t>(record.count("shared_bytes")), .shift = record.count("shift")};
+  Case result{.shared_bytes = static_cast<std::uint32_t>(record.count("shared_bytes"))};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     result.grid[axis] = static_cast<std::uint32_t>(record.numbers("grid").at(axis));
     result.block[axis] = static_cast<std::uint32_t>(record.numbers("block").at(axis));
   }
-  for (const double seed : record.numbers("seeds")) result.seeds.push_back(static_cast<std::uint64_t>(seed));
   return result;
 }
 
 }  // namespace
+
+Record inputs_record(const std::string& tag, const Inputs& inputs) {
+  return Record(tag)
+      .set_number("seed", inputs.seed)
+      .set_number("other_poison", inputs.other_poison)
+      .set_number("shift", inputs.shift);
+}
+
+Inputs parse_inputs(const Record& record) {
+  return {record.count("seed"), record.count("other_poison") != 0, record.count("shift")};
+}
 
 Record timing_plan_record(const TimingPlan& timing) {
   return Record("timing")
@@ -76,9 +86,8 @@ std::string write_plan(const Plan& plan) {
                 .set_numbers("grid", {each.grid.begin(), each.grid.end()})
                 .set_numbers("block", {each.block.begin(), each.block.end()})
                 .set_number("shared_bytes", each.shared_bytes)
-                .set_number("shift", each.shift)
-                .set_numbers("seeds", {each.seeds.begin(), each.seeds.end()})
                 .line();
+    for (const Inputs& inputs : each.inputs) text += inputs_record("inputs", inputs).line();
     for (const std::string& bytes : each.parameters) text += Record("parameter").set("bytes", bytes).line();
     for (const BufferPlan& buffer : each.buffers) text += buffer_record(buffer).line();
     if (each.timing) text += timing_plan_record(*each.timing).line();
@@ -95,6 +104,8 @@ Plan parse_plan(std::string_view text) {
       plan.cases.push_back(parse_case(record));
     } else if (plan.cases.empty()) {
       throw std::runtime_error("the plan has a \"" + record.tag() + "\" record before its first case");
+    } else if (record.tag() == "inputs") {
+      plan.cases.back().inputs.push_back(parse_inputs(record));
     } else if (record.tag() == "parameter") {
       plan.cases.back().parameters.push_back(record.text("bytes"));
     } else if (record.tag() == "buffer") {

@@ -42,15 +42,21 @@ struct TimingPlan {
   bool keep_disturbed = false;
 };
 
-/// One set of arguments and one launch shape. It is launched once for each seed, or timed.
+/// All that decides what the buffers hold before a launch.
+struct Inputs {
+  std::uint64_t seed = 0;
+  bool other_poison = false;  ///< There are two, so that no true output equals both.
+  std::uint64_t shift = 0;    ///< Rotates random buffers: a cheap way to give every timed launch new inputs.
+};
+
+/// One set of arguments and one launch shape. It is launched once on each of its inputs, or timed.
 struct Case {
   std::vector<std::string> parameters;  ///< The bytes of each; pointers are filled in on the device.
   std::vector<BufferPlan> buffers;
   std::array<std::uint32_t, 3> grid = {1, 1, 1};
   std::array<std::uint32_t, 3> block = {1, 1, 1};
   std::uint32_t shared_bytes = 0;
-  std::vector<std::uint64_t> seeds;
-  std::uint64_t shift = 0;  ///< Rotates the inputs, so that a reference can be given those of a timed launch.
+  std::vector<Inputs> inputs;
   std::optional<TimingPlan> timing;
 };
 
@@ -63,6 +69,8 @@ struct Plan {
 
 std::string write_plan(const Plan& plan);
 Plan parse_plan(std::string_view text);
+Record inputs_record(const std::string& tag, const Inputs& inputs);
+Inputs parse_inputs(const Record& record);
 Record timing_plan_record(const TimingPlan& timing);
 TimingPlan parse_timing_plan(const Record& record);
 

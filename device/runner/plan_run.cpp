@@ -80,8 +80,8 @@ class PlanRun {
       report_resources(shape);
       return;
     }
-    for (std::size_t launch = 0; launch < shape.seeds.size(); ++launch) {
-      Snapshot snapshot{shape.seeds[launch], shape.shift};
+    for (std::size_t launch = 0; launch < shape.inputs.size(); ++launch) {
+      Snapshot snapshot{shape.inputs[launch]};
       const std::vector<std::string> initial = initial_contents(shape, snapshot);
       for (std::size_t i = 0; i < initial.size(); ++i) workload.buffers[i].upload(initial[i]);
       workload.launch(workload.addresses());
@@ -94,7 +94,7 @@ class PlanRun {
   static std::vector<std::string> initial_contents(const protocol::Case& shape, const Snapshot& snapshot) {
     std::vector<std::string> contents;
     contents.reserve(shape.buffers.size());
-    for (const auto& buffer : shape.buffers) contents.push_back(initial_content(buffer, snapshot.seed, snapshot.shift));
+    for (const auto& buffer : shape.buffers) contents.push_back(initial_content(buffer, snapshot.inputs));
     return contents;
   }
 
@@ -112,11 +112,7 @@ class PlanRun {
         throw std::runtime_error("cannot write " + path);
       }
     }
-    report(Record("launch")
-               .set_number("index", launch)
-               .set_number("seed", snapshot.seed)
-               .set_number("shift", snapshot.shift)
-               .set_numbers("changed", changed));
+    report(inputs_record("launch", snapshot.inputs).set_number("index", launch).set_numbers("changed", changed));
   }
 
   std::string folder_;

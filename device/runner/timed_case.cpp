@@ -14,7 +14,7 @@ class Batch {
  public:
   explicit Batch(const Workload& workload) : workload_(workload), sets_{workload.addresses()} {
     for (const protocol::BufferPlan& buffer : workload.shape.buffers) {
-      pristine_.emplace_back(buffer, 0).upload(protocol::initial_content(buffer, workload.shape.seeds.at(0)));
+      pristine_.emplace_back(buffer, 0).upload(protocol::initial_content(buffer, workload.shape.inputs.at(0)));
     }
   }
 
@@ -24,11 +24,13 @@ class Batch {
     constexpr std::uint64_t copies_limit_bytes = 1 << 30;
     std::uint64_t bytes = 1;
     for (const auto& buffer : workload_.shape.buffers) bytes += buffer.in_place ? buffer.bytes() : 0;
+    // Restoring more copies than this would leave the GPU idle for much of the time.
+    if (bytes > 1) launches = std::min(launches, 500U);
     while (sets_.size() < launches && sets_.size() * bytes < copies_limit_bytes) {
       std::vector<CUdeviceptr>& set = sets_.emplace_back(workload_.addresses());
       for (std::size_t i = 0; i < set.size(); ++i) {
         const protocol::BufferPlan& buffer = workload_.shape.buffers[i];
-        if (buffer.in_place) set[i] = copies_.emplace_back(buffer, workload_.plan.guard_bytes).address();
+        if (buffer.in_place) set[i] = copies_.emplace_back(buffer, 0).address();
       }
     }
     return sets_.size();
@@ -119,7 +121,8 @@ TimedCase time_case(const Workload& workload) {
     launch();
     // Reservoir sampling: however many samples there will be, each is as likely to be the checked one.
     if (sampler.stop() ? secret() % sampler.kept() == 0 : !checked) {
-      checked = {workload.shape.seeds.at(0), shift, {}};
+      checked = {workload.shape.inputs.at(0), {}};
+      checked->inputs.shift = shift;
       for (const Buffer& buffer : workload.buffers) checked->contents.push_back(buffer.download());
     }
   }

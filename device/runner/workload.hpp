@@ -24,8 +24,7 @@ struct Workload {
 
 /// What one checked launch left in the buffers, and the inputs that it had.
 struct Snapshot {
-  std::uint64_t seed = 0;
-  std::uint64_t shift = 0;
+  protocol::Inputs inputs;
   std::vector<std::string> contents;
 };
 

@@ -113,7 +113,7 @@ std::string locate(const std::string& program) {
 Ending watch(const Command& command, int lifeline, Capture& out, Capture& err) {
   const auto start = Clock::now();
   while (true) {
-    const double left_ms = (command.timeout - (Clock::now() - start)).count() * 1000;
+    const double left_ms = Seconds(command.timeout - (Clock::now() - start)).count() * 1000;
     if (left_ms <= 0) return Ending::timed_out;
     pollfd events[] = {{lifeline, POLLIN, 0},
                        {interrupt_descriptor(), POLLIN, 0},

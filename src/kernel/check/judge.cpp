@@ -178,7 +178,7 @@ class BufferJudge {
     const bool never_written = !is_poisoned() && !changed_in(&Observation::actual);
     add(never_written ? "unwritten-output" : "wrong-result", Severity::error,
         fmt::format("{} {} wrong with seed {}; the worst is {} = {}, where the reference {}{}",
-                    share(mismatch.elements, mismatch.of), mismatch.elements == 1 ? "is" : "are", launch.seed,
+                    share(mismatch.elements, mismatch.of), mismatch.elements == 1 ? "is" : "are", launch.inputs.seed,
                     name_of(at), show(mismatch.actual, at), expected, allowed),
         hint)
         .mismatch = mismatch;

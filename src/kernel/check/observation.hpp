@@ -1,8 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
+
+#include "protocol/plan.hpp"
 
 namespace warpgauge::kernel {
 
@@ -11,8 +12,7 @@ using Contents = std::vector<std::string>;
 
 /// One checked launch.
 struct Observation {
-  std::uint64_t seed = 0;
-  std::uint64_t shift = 0;
+  protocol::Inputs inputs;
   Contents initial;
   Contents actual;
   Contents expected;  ///< Empty without a reference.

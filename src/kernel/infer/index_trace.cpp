@@ -1,6 +1,7 @@
 #include "kernel/infer/index_trace.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "kernel/infer/buffer_use.hpp"
@@ -39,10 +40,24 @@ class Tracer {
     for (Access& access : trace_.buffer_accesses) access.offset = with_loops(access.offset);
     for (Access& access : trace_.shared_accesses) access.offset = with_loops(access.offset);
     for (Polynomial& comparison : trace_.comparisons) comparison = with_loops(comparison);
+    if (trace_.syncs_grid) forget_unindexed_axes();
     return std::move(trace_);
   }
 
  private:
+  /// The grid's barrier reads every axis, whichever the kernel itself uses.
+  void forget_unindexed_axes() {
+    for (long axis = 1; axis < 3; ++axis) {
+      const auto indexes = [&](Kind kind) {
+        return std::any_of(trace_.buffer_accesses.begin(), trace_.buffer_accesses.end(), [&](const Access& access) {
+          return access.offset.term_with({kind, axis}) != nullptr;
+        });
+      };
+      trace_.uses_thread[axis] = indexes(Kind::thread);
+      trace_.uses_block[axis] = indexes(Kind::block);
+    }
+  }
+
   Polynomial special(const std::string& name) {
     const std::size_t axis = name.ends_with(".y") ? 1 : name.ends_with(".z") ? 2 : 0;
     const auto use = [&](Kind kind, std::array<bool, 3>& used) {
@@ -100,8 +115,13 @@ class Tracer {
   }
 
   std::optional<Polynomial> with_constant(const std::string& opcode, const Values& in, double constant, double bits) {
-    // The masks that round down, such as x & ~3 and x & 0x7ffffffc, change little.
-    if (opcode == "and") return constant < 0 || constant > 0x1p24 ? in[0] : remainder(in, constant + 1);
+    if (opcode == "and") {
+      // The masks that round down, such as x & ~3 and x & 0x7ffffffc, change little.
+      if (constant <= 0 || constant > 0x1p24) return in[0];
+      // (x % 64) * 4 is compiled to (x * 4) & 252.
+      const double scale = std::exp2(std::countr_zero(static_cast<unsigned>(constant)));
+      return remainder(in, constant / scale + 1) * Polynomial(scale);
+    }
     if (opcode == "rem") return remainder(in, constant);
     if (constant < 0) return std::nullopt;
     if (opcode == "div" && constant != 0) return in[0] * Polynomial(1 / constant);

@@ -205,6 +205,9 @@ std::optional<std::string> SizeGuesser::element_count(long slot, const BufferUse
   for (const Access& access : trace_.buffer_accesses) {
     if (access.array != slot) continue;
     accessed = true;
+    // With several inner sizes, as in a convolution, nothing says which of them a loop runs over.
+    if (const auto step = loop_stride(access.offset); step && step->has(Kind::scalar) && geometry_.inner.size() > 1)
+      return std::nullopt;
     if (access.offset.has(Kind::data) && !access.offset.has(Kind::block)) {
       keep_larger(otherwise, by_data(access));
     } else if (access.offset.has(Kind::anywhere) || access.offset.has(Kind::uniform)) {

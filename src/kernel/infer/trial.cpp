@@ -36,7 +36,7 @@ class TrialMaker {
   TrialMaker(const Recipe& recipe, const Signature& signature, Scale scale)
       : recipe_(recipe), signature_(signature), scale_(scale) {}
 
-  Trial run(std::vector<std::uint64_t> seeds) {
+  Trial run() {
     for (const KernelParameter& parameter : signature_.parameters)
       trial_.plan.parameters.emplace_back(parameter.size, '\0');
     for (std::size_t slot = 0; slot < signature_.slots.size(); ++slot) {
@@ -56,7 +56,6 @@ class TrialMaker {
       trial_.longest_loop =
           std::max(trial_.longest_loop, static_cast<double>(variables_[signature_.slots[slot].name].value));
     }
-    trial_.plan.seeds = trial_.summary.seeds = std::move(seeds);
     return std::move(trial_);
   }
 
@@ -144,8 +143,8 @@ class TrialMaker {
 
 }  // namespace
 
-Trial make_trial(const Recipe& recipe, const Signature& signature, Scale scale, std::vector<std::uint64_t> seeds) {
-  return TrialMaker(recipe, signature, scale).run(std::move(seeds));
+Trial make_trial(const Recipe& recipe, const Signature& signature, Scale scale) {
+  return TrialMaker(recipe, signature, scale).run();
 }
 
 }  // namespace warpgauge::kernel

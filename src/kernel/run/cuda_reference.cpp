@@ -42,8 +42,7 @@ class CudaReference : public Reference {
     shape.grid = own.grid;
     shape.block = own.block;
     shape.shared_bytes = own.shared_bytes;
-    shape.seeds = {launch.seed};
-    shape.shift = launch.shift;
+    shape.inputs = {launch.inputs};
     shape.timing.reset();
     RunnerOutcome outcome =
         call_runner(session_, *subject_.module, {subject_.symbol, subject_.recipe.cooperative, 0, {shape}},
@@ -66,7 +65,7 @@ class CudaReference : public Reference {
       const double value = slot.is_pointer ? 0 : (scalar++)->second;
       recipe.slots[i] = {{{fmt::format("{}", std::min(value, highest(slot.scalar())))}}};
     }
-    return make_trial(recipe, subject_.signature(), Scale::odd, {}).plan;
+    return make_trial(recipe, subject_.signature(), Scale::odd).plan;
   }
 
   Subject subject_;

@@ -63,6 +63,25 @@ std::uint64_t bytes_moved(const Trial& trial, const Recipe& recipe) {
   return bytes;
 }
 
+bool has_poisoned_integers(const Trial& trial) {
+  return std::any_of(trial.plan.buffers.begin(), trial.plan.buffers.end(), [](const protocol::BufferPlan& buffer) {
+    const auto is_integer = [](const protocol::Field& field) { return !is_float(field.type); };
+    return buffer.fill.kind == protocol::Fill::Kind::poison &&
+           std::any_of(buffer.element.fields.begin(), buffer.element.fields.end(), is_integer);
+  });
+}
+
+/// Poison that both launches left alone is no difference.
+bool outputs_differ(const Observation& a, const Observation& b) {
+  for (std::size_t buffer = 0; buffer < a.actual.size(); ++buffer) {
+    const std::string &first = a.actual[buffer], &second = b.actual[buffer];
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      if (first[i] != second[i] && (first[i] != a.initial[buffer][i] || second[i] != b.initial[buffer][i])) return true;
+    }
+  }
+  return false;
+}
+
 void add_new(std::vector<Finding>& findings, const std::vector<Finding>& more) {
   for (const Finding& finding : more) {
     const auto same = [&](const Finding& known) {
@@ -86,15 +105,17 @@ KernelTest::KernelTest(Subject subject, const Toolchain& toolchain, target::Sess
                                                                    "0123456789, ") == std::string::npos;
   const bool scales = subject_.recipe.has_inferred_sizes() && !grid_is_fixed;
   for (const Scale scale : {Scale::odd, Scale::round, Scale::tiny}) {
-    // On a GPU the first inputs come again, to show whether the same inputs give the same outputs.
-    std::vector<std::uint64_t> seeds = {seed, seed + 1};
-    if (on_gpu && scale == Scale::odd) seeds.push_back(seed);
-    if (scale == Scale::odd || scales)
-      checks_.push_back(make_trial(subject_.recipe, subject_.signature(), scale, seeds));
+    if (scale != Scale::odd && !scales) break;
+    Trial& trial = checks_.emplace_back(make_trial(subject_.recipe, subject_.signature(), scale));
+    trial.add_launch({seed, false});
+    trial.add_launch({seed + 1, true});
+    // The first inputs again show whether a GPU repeats itself, and whether an integer is its poison by chance.
+    if (on_gpu || has_poisoned_integers(trial)) trial.add_launch({seed, true});
     seed += 2;
   }
   if (on_gpu) {
-    timed_ = make_trial(subject_.recipe, subject_.signature(), scales ? Scale::timed : Scale::odd, {seed});
+    timed_ = make_trial(subject_.recipe, subject_.signature(), scales ? Scale::timed : Scale::odd);
+    timed_->add_launch({seed});
     timed_->plan.timing = timing_plan(settings);
     timed_->summary.timed = true;
   }
@@ -106,7 +127,7 @@ KernelTest::KernelTest(Subject subject, const Toolchain& toolchain, target::Sess
 
 std::vector<Finding> KernelTest::assess(const Trial& trial, std::vector<Observation>& launches, TestResult& result) {
   std::vector<Finding> findings;
-  if (launches.size() > 2 && launches.back().actual != launches.front().actual) {
+  if (launches.size() > 2 && outputs_differ(launches.front(), launches.back())) {
     findings.push_back({.kind = "nondeterministic",
                         .severity = Severity::warning,
                         .message = "two launches on the same inputs gave outputs that differ",

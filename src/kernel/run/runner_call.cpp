@@ -11,9 +11,9 @@ namespace {
 constexpr std::uint64_t gpu_guard_bytes = 256 << 10;
 
 Observation fetch_launch(target::Machine& machine, const protocol::Case& shape, const protocol::Record& record) {
-  Observation launch{record.count("seed"), record.count("shift")};
+  Observation launch{protocol::parse_inputs(record)};
   for (const protocol::BufferPlan& buffer : shape.buffers) {
-    launch.initial.push_back(initial_content(buffer, launch.seed, launch.shift));
+    launch.initial.push_back(initial_content(buffer, launch.inputs));
   }
   launch.actual = launch.initial;
   for (const double changed : record.numbers("changed")) {

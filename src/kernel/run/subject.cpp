@@ -26,6 +26,7 @@ bool is_named(const KernelDefinition& kernel, std::string_view name) {
 struct Wish {
   const KernelDefinition* definition;
   std::string instance;
+  Settings settings;
 };
 
 /// Of overloads, the one that is defined nearest above the kernel's code.
@@ -55,6 +56,64 @@ void check_names(const Outline& outline, const std::vector<Given>& names, const 
   }
 }
 
+/// One wish for each of the names in `settings` that is this kernel's.
+void add_named_wishes(const KernelDefinition& kernel, const Settings& settings, std::vector<Wish>& wishes) {
+  for (const Given& name : settings.kernels) {
+    const std::size_t arguments = name.text.find('<');
+    if (!is_named(kernel, name.text)) continue;
+    if (arguments != std::string::npos && !kernel.is_template) {
+      throw input_error(kernel.name + " is not a template", "write --kernel " + kernel.name, name.place);
+    }
+    wishes.push_back(
+        {&kernel, arguments == std::string::npos ? "" : kernel.name + name.text.substr(arguments), settings});
+  }
+}
+
+std::shared_ptr<const BuiltModule> build(const Compiler& compiler, const std::vector<Wish>& wishes) {
+  std::vector<std::string> instances;
+  for (const Wish& wish : wishes) {
+    if (!wish.instance.empty()) instances.push_back(wish.instance);
+  }
+  return std::make_shared<const BuiltModule>(compiler.build_module(instances));
+}
+
+std::vector<std::string> symbols_of(const KernelDefinition* definition, const Outline& outline,
+                                    const BuiltModule& module) {
+  std::vector<std::string> symbols;
+  for (const ptx::Function& function : module.ptx.functions) {
+    if (function.is_kernel && function.is_defined && definition_of(outline, function) == definition)
+      symbols.push_back(function.name);
+  }
+  return symbols;
+}
+
+/// For the templates of which the file makes no instance. Returns whether there were any.
+bool add_default_instances(std::vector<Wish>& wishes, const Outline& outline, const BuiltModule& module) {
+  bool added = false;
+  for (Wish& wish : wishes) {
+    const KernelDefinition& kernel = *wish.definition;
+    if (!wish.instance.empty() || !kernel.is_template || kernel.default_arguments == "?") continue;
+    if (!symbols_of(&kernel, outline, module).empty()) continue;
+    wish.instance = kernel.name + "<" + kernel.default_arguments + ">";
+    added = true;
+  }
+  return added;
+}
+
+Selection grant(const std::vector<Wish>& wishes, const Outline& outline,
+                const std::shared_ptr<const BuiltModule>& module) {
+  Selection selection;
+  auto instance = module->instances.begin();
+  for (const Wish& wish : wishes) {
+    const auto symbols =
+        wish.instance.empty() ? symbols_of(wish.definition, outline, *module) : std::vector{*instance++};
+    if (symbols.empty() && wish.definition->is_template) selection.templates_left_out.push_back(*wish.definition);
+    const Place place{display_path(wish.definition->place.file), wish.definition->place.line};
+    for (const std::string& symbol : symbols) selection.subjects.push_back({module, symbol, place, wish.settings});
+  }
+  return selection;
+}
+
 }  // namespace
 
 SourceFile::SourceFile(const std::string& path, const Settings& defaults, const Settings& flags)
@@ -79,65 +138,26 @@ Settings SourceFile::settings_for(const KernelDefinition& kernel) const {
 Selection SourceFile::select_kernels(const Compiler& compiler) const {
   const Outline& outline = compiler.outline();
   const std::vector<Given> chosen = defaults_.overridden_by(flags_).kernels;
-  std::vector<Wish> wishes;
-  int last_line = 0;
   const auto is_own = [&](const KernelDefinition& kernel) { return kernel.place.file == fs::absolute(path_); };
-  const bool has_own = std::any_of(outline.kernels.begin(), outline.kernels.end(), is_own);
+  const auto last_own = std::find_if(outline.kernels.rbegin(), outline.kernels.rend(), is_own);
+  const bool has_own = last_own != outline.kernels.rend();
+  std::vector<Wish> wishes;
   for (const KernelDefinition& kernel : outline.kernels) {
-    if (is_own(kernel)) last_line = std::max(last_line, kernel.place.line);
-    const std::vector<Given> names = settings_for(kernel).kernels;
-    if (chosen.empty()) check_names({.kernels = {kernel}}, names, path_);
+    const Settings settings = settings_for(kernel);
+    if (chosen.empty()) check_names({.kernels = {kernel}}, settings.kernels, path_);
     // A header's templates are a library, unless the file is nothing but that header.
-    if (names.empty() && (!kernel.is_template || is_own(kernel) || !has_own)) wishes.push_back({&kernel, ""});
-    for (const Given& name : names) {
-      if (!is_named(kernel, name.text)) continue;
-      const std::size_t arguments = name.text.find('<');
-      if (arguments != std::string::npos && !kernel.is_template) continue;
-      wishes.push_back({&kernel, arguments == std::string::npos ? "" : kernel.name + name.text.substr(arguments)});
-    }
+    if (settings.kernels.empty() && (!kernel.is_template || is_own(kernel) || !has_own))
+      wishes.push_back({&kernel, "", settings});
+    add_named_wishes(kernel, settings, wishes);
   }
-  const auto instances_of = [&] {
-    std::vector<std::string> instances;
-    for (const Wish& wish : wishes) {
-      if (!wish.instance.empty()) instances.push_back(wish.instance);
-    }
-    return instances;
-  };
   // A file that does not compile says so before anything is said of its kernels.
-  auto module = std::make_shared<const BuiltModule>(compiler.build_module(instances_of()));
+  std::shared_ptr<const BuiltModule> module = build(compiler, wishes);
   check_names(outline, chosen, path_);
-  if (const auto stray = comments_of(path_).stray(last_line); stray && has_own) {
+  if (const auto stray = has_own ? comments_of(path_).stray(last_own->place.line) : std::nullopt) {
     throw input_error("no kernel follows this comment", "move it above its kernel", *stray);
   }
-
-  const auto symbols_of = [&](const Wish& wish) {
-    std::vector<std::string> symbols;
-    for (const ptx::Function& function : module->ptx.functions) {
-      if (function.is_kernel && function.is_defined && definition_of(outline, function) == wish.definition)
-        symbols.push_back(function.name);
-    }
-    return symbols;
-  };
-  const std::size_t asked = instances_of().size();
-  for (Wish& wish : wishes) {
-    const KernelDefinition& kernel = *wish.definition;
-    if (wish.instance.empty() && kernel.is_template && kernel.default_arguments != "?" && symbols_of(wish).empty()) {
-      wish.instance = kernel.name + "<" + kernel.default_arguments + ">";
-    }
-  }
-  if (instances_of().size() != asked)
-    module = std::make_shared<const BuiltModule>(compiler.build_module(instances_of()));
-
-  Selection selection;
-  auto instance = module->instances.begin();
-  for (const Wish& wish : wishes) {
-    const std::vector<std::string> symbols = wish.instance.empty() ? symbols_of(wish) : std::vector{*instance++};
-    if (symbols.empty() && wish.definition->is_template) selection.templates_left_out.push_back(*wish.definition);
-    const Place place{display_path(wish.definition->place.file), wish.definition->place.line};
-    for (const std::string& symbol : symbols)
-      selection.subjects.push_back({module, symbol, place, settings_for(*wish.definition)});
-  }
-  return selection;
+  if (add_default_instances(wishes, outline, *module)) module = build(compiler, wishes);
+  return grant(wishes, outline, module);
 }
 
 void infer_launch(Subject& subject) {

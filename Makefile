@@ -41,7 +41,9 @@ fuzz:
 	scripts/fuzz.sh $(FUZZ_SECONDS)
 
 bench: build
+	@scripts/setup.sh bench
 	$(PYTHON) bench/turnaround.py
+	$(PYTHON) bench/engine/run.py
 
 gpu-bundle: build
 	scripts/gpu_bundle.sh build/gpu-bundle

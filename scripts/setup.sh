@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing on Debian 12 or Ubuntu 24.04, and says what it installs. Usage: setup.sh build|test|lint
+# Installs what is missing on Debian 12 or Ubuntu 24.04, and says what it installs. Usage: setup.sh build|test|lint|bench
 # System packages come from apt. Python packages, NVIDIA's among them, go into .deps/ in the checkout.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -27,11 +27,12 @@ case "${1:-}" in
     wheels+=(pytest pytest-xdist)
     ;;
   lint)
-    packages+=(git clang clang-format clang-tidy)
+    packages+=(git clang clang-format clang-tidy libclang-rt-dev)
     wheels+=(ruff==0.17.8 mypy==2.5.0)
     ;;
+  bench) packages+=(oclgrind pocl-opencl-icd ocl-icd-opencl-dev) ;;
   *)
-    echo "usage: $0 build|test|lint" >&2
+    echo "usage: $0 build|test|lint|bench" >&2
     exit 2
     ;;
 esac

@@ -1,0 +1,18 @@
+import subprocess
+
+from workbench import ROOT
+
+
+def test_the_bundles_check_passes_on_the_stand_in_and_refuses_no_gpu(bench):
+    bundle = bench.folder / "bundle"
+    subprocess.run([ROOT / "scripts/gpu_bundle.sh", bundle], check=True)
+    assert subprocess.run([bundle / "check"], env=bench.environment, capture_output=True).returncode == 3
+
+    bench.use_h100(programs=True)
+    check = subprocess.run(
+        [bundle / "check"], env=bench.environment | {"CHECK_SIDE": "20"}, capture_output=True, text=True
+    )
+    assert check.returncode == 0, check.stdout + check.stderr
+    report = (bundle / "report/report.md").read_text()
+    assert "| add-warm | ok | exit 0, median 5792 ns" in report
+    assert "15 outputs compared" in report

@@ -1,0 +1,22 @@
+import re
+
+import pytest
+from workbench import ROOT, Workbench, kinds, settings
+
+SHAPES = ROOT / "tests/data/shapes.cu"
+EXPECTED = {name: line for line, name in re.findall(r"// expect: (.*)\n__global__ void (\w+)", SHAPES.read_text())}
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory, home):
+    return Workbench(tmp_path_factory.mktemp("shapes"), home).run("test", SHAPES).by_kernel
+
+
+@pytest.mark.parametrize("kernel", EXPECTED)
+def test_shape_is_inferred(results, kernel):
+    inferred = settings(results[kernel])
+    expected = dict(pair.split("=") for pair in EXPECTED[kernel].split())
+    assert {name: inferred.get(name) for name in expected} == expected, inferred
+    assert (results[kernel]["verdict"], kinds(results[kernel], "warning")) == ("pass", set()), results[kernel][
+        "findings"
+    ]

@@ -1,0 +1,60 @@
+// Links: wg_kernel
+// The readers of what users and compilers write. The first byte picks one.
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <string>
+
+#include "kernel/build/diagnostics.hpp"
+#include "kernel/infer/expression.hpp"
+#include "kernel/source/comments.hpp"
+#include "kernel/source/outline.hpp"
+#include "kernel/source/signature.hpp"
+#include "protocol/record.hpp"
+
+namespace {
+
+std::string as_section(const char* name, std::string_view bytes) {
+  std::string text = fmt::format(".section {}\n", name);
+  for (const unsigned char byte : bytes) text += fmt::format(".b8 {}\n", byte);
+  return text;
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace warpgauge;
+  if (size == 0) return 0;
+  const std::string text(data + 1, data + size);
+  try {
+    switch (data[0]) {
+      case 'e':
+        kernel::names_in(text);
+        kernel::evaluate({text}, {{"N", {7}}});
+        break;
+      case 'c':
+        static_cast<void>(kernel::SettingComments(text, "fuzz.cu").all());
+        break;
+      case 'o':
+        kernel::parse_outline(write_outline(kernel::scan_preprocessed(text)));
+        break;
+      case 'm':
+        kernel::read_resources(text);
+        kernel::read_compile_errors(text, "fuzz.cu");
+        break;
+      case 'd':
+        kernel::read_signatures(as_section(".debug_abbrev", text) +
+                                as_section(".debug_info", std::string_view(text).substr(size / 3)));
+        break;
+      case 's':
+        kernel::read_signatures(text);
+        break;
+      default:
+        protocol::parse_records(text);
+    }
+  } catch (const Error&) {
+    return 0;  // Refusing is right.
+  }
+  return 0;
+}

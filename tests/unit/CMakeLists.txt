@@ -1,0 +1,1 @@
+warpgauge_tests(unit_tests wg_kernel wg_store wg_report)

@@ -168,6 +168,24 @@ __global__ void gather(const float* table, const int* index, float* out, int n) 
   if (GLOBAL_X < n) out[GLOBAL_X] = table[index[GLOBAL_X]];
 }
 
+// expect: x=[n] grid=ceil(n/(2*blockDim.x))
+__global__ void reverse_in_place(float* x, int n) {
+  const int i = GLOBAL_X;
+  if (i >= n / 2) return;
+  const float first = x[i];
+  x[i] = x[n - 1 - i];
+  x[n - 1 - i] = first;
+}
+
+// expect: in=[n] mask=[mask_width] n=10007 mask_width=5
+__global__ void convolve(const float* in, const float* mask, float* out, int n, int mask_width) {
+  const int i = GLOBAL_X;
+  if (i >= n) return;
+  float sum = 0;
+  for (int k = 0; k < mask_width; ++k) sum += i + k < n ? in[i + k] * mask[k] : 0;
+  out[i] = sum;
+}
+
 // expect: x=[n] n=523
 __global__ void all_pairs(const float* x, float* force, int n) {
   if (GLOBAL_X >= n) return;

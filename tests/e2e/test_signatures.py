@@ -141,7 +141,8 @@ def test_fills(bench):
         f"""#include <cassert>
 // warpgauge: --arg 'zeros=[n]:zeros' --arg 'ones=[n]:ONES' --arg 'iota=[n]:iota'
 // warpgauge: --arg 'dice=[n]:random(1,6)' --arg 'small=[n]:random(5e-4,1e-3)' --arg 'seen=[7]' --arg n=1e3
-__global__ void k(const float* zeros, const int* ones, const double* iota, const int* dice, const float* small, int* seen, int n) {{
+__global__ void k(const float* zeros, const int* ones, const double* iota, const int* dice, const float* small,
+                  int* seen, int n) {{
   {INDEX}
   if (i >= n) return;
   assert(zeros[i] == 0 && ones[i] == 1 && iota[i] == i && small[i] >= 5e-4f && small[i] <= 1e-3f && dice[i] >= 1);

@@ -7,7 +7,8 @@ PARAMETERS = "(const float* in, float* out, int n)"
 
 
 def kernel(name, statement, reference, parameters=PARAMETERS):
-    return f"// warpgauge: --reference {reference}\n__global__ void {name}{parameters} {{ {INDEX} if (i < n) {{ {statement}; }} }}\n"
+    body = f"{{ {INDEX} if (i < n) {{ {statement}; }} }}"
+    return f"// warpgauge: --reference {reference}\n__global__ void {name}{parameters} {body}\n"
 
 
 def cpp(statement, parameters=PARAMETERS):

@@ -117,8 +117,9 @@ class GeometryFinder {
       const Term* block = access.offset.term_with({Kind::block, index});
       if (block == nullptr) continue;
       const Term stride = block->without(Kind::block).without(Kind::block_size);
-      // A block's term with no thread's beside it, as in a tensor-core tile, gives the span only if it is whole.
-      double per_thread = stride.has(Kind::scalar) || access.offset.has(Kind::lane) ? 1 : 0;
+      // With no thread's term beside it, a block's term is the span where lanes or tensor cores share out the tile.
+      const bool is_tile = stride.has(Kind::scalar) || access.offset.has(Kind::lane) || trace_.uses_tensor_cores;
+      double per_thread = is_tile ? 1 : 0;
       for (const Term& term : access.offset.terms()) {
         if (term.has(Kind::thread) && term.without(Kind::thread).symbols == stride.symbols)
           per_thread = term.coefficient;

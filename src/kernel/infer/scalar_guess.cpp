@@ -28,9 +28,18 @@ ByScale size_for(std::size_t degree, std::size_t from_last) {
   return {std::array{13, 11, 7, 5}[from_last % 4], 8, 3, degree == 4 ? 64 : 16};
 }
 
+/// Sizes that do not grow with the problem.
+std::optional<std::string> fixed_size(const Slot& slot) {
+  if (slot.is_pointer || is_float(slot.scalar())) return std::nullopt;
+  if (has_word(slot.name, {"bins", "nbins", "buckets", "classes"})) return "256";
+  if (has_word(slot.name, {"mask", "kernel", "filter", "window", "ksize", "taps"})) return "5";
+  return std::nullopt;
+}
+
 std::string value_for(const Slot& slot, const Signature& signature, std::size_t floats_before) {
   if (slot.is_enum) return "0";
   if (slot.scalar() == protocol::Scalar::boolean) return "1";
+  if (const auto size = fixed_size(slot)) return *size;
   if (is_float(slot.scalar())) {
     if (has_word(slot.name, {"eps", "epsilon"})) return "1e-5";
     if (has_word(slot.name, {"lo", "low", "lower", "min"})) return "-0.5";
@@ -54,23 +63,23 @@ std::string value_for(const Slot& slot, const Signature& signature, std::size_t 
 
 void guess_scalars(Recipe& recipe, const Geometry& geometry, const Signature& signature, std::uint32_t block_threads) {
   Geometry work = geometry;
-  const auto is_bins = [&](long slot) {
-    return has_word(signature.slots[slot].name, {"bins", "nbins", "buckets", "classes"});
-  };
-  std::erase_if(work.inner, is_bins);
+  const auto is_fixed = [&](long slot) { return fixed_size(signature.slots[slot]).has_value(); };
+  std::erase_if(work.sizes, is_fixed);
+  std::erase_if(work.inner, is_fixed);
+  std::erase_if(work.looped, is_fixed);
   const std::size_t degree = degree_of_work(work);
   std::size_t floats = 0;
   for (long index = 0; index < std::ssize(signature.slots); ++index) {
     const Slot& slot = signature.slots[index];
     SlotRecipe& scalar = recipe.slots[index];
     if (slot.is_pointer || !scalar.choice.inferred) continue;
-    const auto size = std::find(geometry.sizes.rbegin(), geometry.sizes.rend(), index);
-    if (is_bins(index) || size == geometry.sizes.rend()) {
-      scalar.choice.expression.text = is_bins(index) ? "256" : value_for(slot, signature, floats);
+    const auto size = std::find(work.sizes.rbegin(), work.sizes.rend(), index);
+    if (size == work.sizes.rend()) {
+      scalar.choice.expression.text = value_for(slot, signature, floats);
       floats += is_float(slot.scalar()) ? 1 : 0;
       continue;
     }
-    ByScale values = size_for(degree, size - geometry.sizes.rbegin());
+    ByScale values = size_for(degree, size - work.sizes.rbegin());
     const int threads = static_cast<int>(block_threads);
     if (geometry.fit_in_block.contains(index)) values = {threads - threads / 32 - 1, threads, threads / 8, threads};
     for (int& value : values) value = static_cast<int>(std::clamp<double>(value, 1, highest(slot.scalar())));

@@ -136,6 +136,8 @@ std::optional<Term> SizeGuesser::across_blocks(const Access& access) const {
     const Term* term = access.offset.term_with({Kind::block, index});
     if (term == nullptr || !is_expressible(term->without(Kind::block))) continue;
     const Axis& axis = geometry_.axes[index];
+    // a[n - 1 - i] counts down from the end.
+    if (term->coefficient < 0) keep_larger(count, bound_of(access.offset));
     Term step = term->without(Kind::block);
     step.coefficient = std::abs(step.coefficient);
     const bool one_a_block =

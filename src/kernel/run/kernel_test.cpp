@@ -175,8 +175,12 @@ const Trial* KernelTest::attempt(const std::vector<Trial>& trials, TestResult& r
   for (std::size_t i = 0; i < trials.size(); ++i) {
     result.cases.push_back(trials[i].summary);
     if (faulted && i == outcome_.last_case) return &trials[i];
-    if (!faulted) add_new(result.findings, assess(trials[i], outcome_.launches[i], result));
-    if (!faulted && has_error(result.findings)) return &trials[i];
+    if (faulted) continue;
+    std::vector<Finding> findings = assess(trials[i], outcome_.launches[i], result);
+    // The first trial is the telling one. A tiny one may well have a dull output.
+    if (i > 0) std::erase_if(findings, [](const Finding& finding) { return finding.kind == "weak-check"; });
+    add_new(result.findings, findings);
+    if (has_error(result.findings)) return &trials[i];
   }
   return nullptr;
 }

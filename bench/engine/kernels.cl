@@ -17,6 +17,7 @@ kernel void sgemm(global const float* a, global const float* b, global float* c,
     tile_a[y][x] = a[row * n + start + x];
     tile_b[y][x] = b[(start + y) * n + column];
     barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
     for (int k = 0; k < TILE; ++k) sum += tile_a[y][k] * tile_b[k][x];
     barrier(CLK_LOCAL_MEM_FENCE);
   }
@@ -28,6 +29,7 @@ kernel void reduction(global const float* in, global float* sums, int n) {
   int t = get_local_id(0), i = get_group_id(0) * GROUP + t;
   partial[t] = i < n ? in[i] : 0;
   barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
   for (int step = GROUP / 2; step > 0; step /= 2) {
     if (t < step) partial[t] += partial[t + step];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -55,7 +57,8 @@ kernel void histogram(global const unsigned* in, global unsigned* bins, int n) {
   int t = get_local_id(0);
   counts[t] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (int i = get_group_id(0) * GROUP + t; i < n; i += get_num_groups(0) * GROUP) atomic_add(&counts[in[i] % GROUP], 1);
+  for (int i = get_group_id(0) * GROUP + t; i < n; i += get_num_groups(0) * GROUP)
+    atomic_add(&counts[in[i] % GROUP], 1);
   barrier(CLK_LOCAL_MEM_FENCE);
   atomic_add(&bins[t], counts[t]);
 }

@@ -21,7 +21,7 @@ class FindingSet {
     u32 other_place = 0;
     u64 buffer = 0;  ///< Any number that tells buffers apart.
 
-    friend auto operator<=>(const Key&, const Key&) = default;
+    friend auto operator<=>(const Key&, const Key&) = default;  // NOLINT(modernize-use-nullptr): a false alarm
   };
 
   /// Counts a repeat. False if there is no such finding yet: the caller then builds one and adds it.

@@ -11,16 +11,31 @@ using Kind = RaceEvent::Kind;
 constexpr std::size_t max_shared_log_events = 8192;
 constexpr u64 shared_history_bytes = u64{8} << 20;
 
-void append(RaceLog& log, RaceEvent event, const Request& request, const ValueDigests* digests) {
+// Filled in place: copying an event that was just put together field by field stalls the processor.
+void append(RaceLog& log, Kind kind, const Warp& warp, const Op& op, const MemoryAccess& access, const Request& request,
+            const ValueDigests* digests) {
+  RaceEvent& event = log.events.emplace_back();
+  event.kind = kind;
+  event.warp = static_cast<u8>(warp.index);
+  event.size = access.size;
+  AccessTraits traits{};
+  traits.kind = access.kind;
+  traits.strength = access.strength;
+  traits.block_scope = access.block_scope;
+  traits.acquires = access.acquires;
+  traits.awaited = access.awaited;
+  event.traits = traits;
+  event.lanes = request.lanes;
+  event.address = request.origin;
+  event.op = warp.frame->depth == 0 ? &op : &warp.blame(op);
   if (!request.contiguous) {
     event.offsets = static_cast<u32>(log.offsets.size());
     log.offsets.push_back(*request.offsets);
   }
-  if (digests != nullptr) {
+  if (digests != nullptr && kind == Kind::access) {
     event.digests = static_cast<u32>(log.digests.size());
     log.digests.push_back(*digests);
   }
-  log.events.push_back(event);
 }
 
 RaceEvent warp_event(Kind kind, const Warp& warp, LaneMask lanes, Address address = 0) {
@@ -52,27 +67,17 @@ void RaceRecorder::access(Warp& warp, const Op& op, const MemoryAccess& access, 
   if (access.releases) fence(warp, access.block_scope);
   if (access.kind != AccessKind::store) warp.unconverged_reads |= request.lanes;
 
-  RaceEvent event =
-      warp_event(request.region->can_race ? Kind::access : Kind::signal, warp, request.lanes, request.origin);
-  event.size = access.size;
-  event.traits.kind = access.kind;
-  event.traits.strength = access.strength;
-  event.traits.block_scope = access.block_scope;
-  event.traits.acquires = access.acquires;
-  event.traits.awaited = access.awaited;
-  event.op = &warp.blame(op);
   const bool is_shared = request.region->is_shared();
-  append(is_shared ? shared_ : *global_, event, request, request.region->can_race ? digests : nullptr);
+  append(is_shared ? shared_ : *global_, request.region->can_race ? Kind::access : Kind::signal, warp, op, access,
+         request, digests);
   if (is_shared) {
     shared_written_ |= access.kind != AccessKind::load;
     shared_not_only_atomics_ |= access.kind != AccessKind::atomic;
   } else {
     accessed_global_ = true;
   }
-  if (is_strong && has_fenced_) {
-    event.kind = Kind::signal;
-    append(is_shared ? *global_ : shared_, event, request, nullptr);
-  }
+  if (is_strong && has_fenced_)
+    append(is_shared ? *global_ : shared_, Kind::signal, warp, op, access, request, nullptr);
   limit_logs();
 }
 

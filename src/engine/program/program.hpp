@@ -78,7 +78,7 @@ struct Constant {
   u8 size = 0;
   u64 value = 0;
 
-  friend auto operator<=>(const Constant&, const Constant&) = default;
+  friend auto operator<=>(const Constant&, const Constant&) = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 /// The rows of Bank::thread_index.

@@ -138,6 +138,13 @@ void Schedule::add_to_total(Outcome& outcome) {
   total_.fault = std::exchange(outcome.fault, std::nullopt);
 }
 
+void Schedule::abort(Fault fault) {
+  const std::lock_guard lock(mutex_);
+  aborted_ = std::move(fault);
+  ended_ = true;
+  turn_changed_.notify_all();
+}
+
 void Schedule::throw_if_ended() const {
   if (ended_.load(std::memory_order_relaxed)) throw Abandoned{};
 }
@@ -148,6 +155,7 @@ bool Schedule::past_deadline() const {
 
 Outcome& Schedule::total() {
   total_.findings.absorb(global_race_findings_);
+  if (aborted_) total_.fault = aborted_;
   return total_;
 }
 

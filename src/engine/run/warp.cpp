@@ -95,6 +95,14 @@ void Warp::run(Worker& current_worker) {
 }
 
 const Op* Warp::pick_strand() {
+  meeting_point_ = ~std::uintptr_t{0};
+  if (const Strand& only = strands.front(); strands.size() == 1 && only.state == Strand::State::ready) {
+    const Op* op = only.op;
+    active = only.lanes;
+    enter(only.frame);
+    strands.clear();
+    return op;
+  }
   const Strand* best = nullptr;
   for (const Strand& strand : strands) {
     if (strand.state == Strand::State::ready && (best == nullptr || runs_before(strand, *best))) best = &strand;
@@ -103,7 +111,6 @@ const Op* Warp::pick_strand() {
   const Op* op = best->op;
   enter(best->frame);
   active = 0;
-  meeting_point_ = ~std::uintptr_t{0};
   std::size_t kept = 0;
   for (const Strand& strand : strands) {
     const bool nearby = strand.state == Strand::State::ready && strand.frame == frame;
@@ -142,7 +149,7 @@ const Op* Warp::diverge(const Op* from, LaneMask lanes, const Op* target, const 
     std::swap(target, other);
     lanes = active & ~lanes;
   }
-  strands.push_back({active & ~lanes, Strand::State::ready, 0, other, frame});
+  set_aside(active & ~lanes, other, Strand::State::ready, 0);
   meeting_point_ = std::min(meeting_point_, reinterpret_cast<std::uintptr_t>(other));
   active = lanes;
   return go_to(from, target);

@@ -77,7 +77,7 @@ class Warp {
   const Op* diverge(const Op* from, LaneMask lanes, const Op* target, const Op* other);
   /// Sets the active lanes aside, to go on at `op`.
   const Op* suspend(const Op* op, Strand::State state = Strand::State::ready, u8 barrier = 0) {
-    strands.push_back({active, state, barrier, op, frame});
+    set_aside(active, op, state, barrier);
     return nullptr;
   }
   const Op* exit();
@@ -149,6 +149,15 @@ class Warp {
   Lanes<u64> copy_groups{};                              ///< How many each lane has committed.
 
  private:
+  // Filled in place: copying a strand that was just put together field by field stalls the processor.
+  void set_aside(LaneMask lanes, const Op* op, Strand::State state, u8 barrier) {
+    Strand& strand = strands.emplace_back();
+    strand.lanes = lanes;
+    strand.state = state;
+    strand.barrier = barrier;
+    strand.op = op;
+    strand.frame = frame;
+  }
   const Op* pick_strand();
   void execute(const Op* op);
   const Op* refuel(const Op& from, const Op* target);

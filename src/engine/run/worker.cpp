@@ -25,6 +25,14 @@ class DefaultFloatEnvironment {
   std::fenv_t saved_{};
 };
 
+Fault out_of_memory(const Grid& grid) {
+  return {LaunchStatus::unsupported,
+          {.kind = "unsupported",
+           .message = "the CPU engine ran out of memory",
+           .hint = "use a smaller size, or --checks bounds",
+           .kernel = grid.kernel.name}};
+}
+
 // Turns what ends a launch into the outcome's fault.
 template <class Run>
 void run_guarded(const Grid& grid, Outcome& outcome, const Run& run) {
@@ -33,11 +41,7 @@ void run_guarded(const Grid& grid, Outcome& outcome, const Run& run) {
   } catch (Fault& fault) {
     outcome.fault = std::move(fault);
   } catch (const std::bad_alloc&) {
-    outcome.fault = {LaunchStatus::unsupported,
-                     {.kind = "unsupported",
-                      .message = "the CPU engine ran out of memory",
-                      .hint = "use a smaller size, or --checks bounds",
-                      .kernel = grid.kernel.name}};
+    outcome.fault = out_of_memory(grid);
   }
 }
 
@@ -54,14 +58,16 @@ void Worker::work() {
     chunk_ = *chunk;
     has_turn_ = false;
     deferred_ranges_.clear();
-    patterns_.resize(pattern_cache_size);
-    if (!outcome) outcome = schedule_.fresh_outcome();
-    outcome_ = outcome.get();
     try {
+      patterns_.resize(pattern_cache_size);
+      if (!outcome) outcome = schedule_.fresh_outcome();
+      outcome_ = outcome.get();
       run_guarded(grid_, *outcome, [&] { run_chunk(); });
       schedule_.finish(*this, chunk_, outcome);
     } catch (const Schedule::Abandoned&) {
       return;
+    } catch (const std::bad_alloc&) {
+      return schedule_.abort(out_of_memory(grid_));
     }
   }
 }

@@ -21,6 +21,11 @@ void inherit(bool& value, bool weaker) { value = value || weaker; }
 
 Parameters Settings::parameters() {
   return {
+      {.name = "type",
+       .destination = &type,
+       .value_name = "TYPE",
+       .help = "cuda, hip, pytorch or triton (default: told from the file)",
+       .choices = {"cuda", "hip", "pytorch", "triton"}},
       {"kernel", &kernels, "NAME", "Test only this kernel, or a template instance such as 'gemm<16>'"},
       {"arg", &arguments, "NAME=VALUE",
        "A scalar, N=1000, or a buffer and its element count, 'A=[M*K]', with an optional fill: :random, "

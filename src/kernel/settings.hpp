@@ -11,6 +11,7 @@ namespace warpgauge::kernel {
 
 /// How to test a kernel or a program. What is null is inferred, or has a default.
 struct Settings {
+  std::optional<Given> type;
   std::vector<Given> kernels;
   std::vector<Given> arguments;
   std::optional<Given> grid, block, shared;

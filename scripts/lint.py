@@ -1,6 +1,7 @@
 """Runs the formatters and linters. Usage: lint.py [--fix] [PATH...]
 
-clang-tidy's passes are cached by the content of the preprocessed source, so only what changed is read again.
+clang-tidy spends most of its time in library headers, so it reads the sources of a folder as one unit: a name must be
+unique within its folder. Its passes are cached by the content of the preprocessed unit.
 """
 
 import argparse
@@ -10,7 +11,9 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -28,23 +31,35 @@ def passes(command: list[str], files: list[str]) -> bool:
     return not files or subprocess.run([*command, *files], check=False).returncode == 0
 
 
-def tidy_key(entry: dict[str, str], settings: bytes) -> str:
-    words = shlex.split(entry["command"])
+@dataclass(frozen=True)
+class Build:
+    """How some sources of one folder and one target are compiled."""
+
+    folder: str
+    target: str
+    command: tuple[str, ...]
+
+
+def build_of(entry: dict[str, str]) -> Build:
+    words = [word for word in shlex.split(entry["command"]) if word not in (entry["file"], "-c", "-Werror")]
     output = words.index("-o")
-    del words[output : output + 2]
-    # Comments stay in, because NOLINT is one.
-    source = subprocess.run([*words, "-E", "-P", "-C"], cwd=entry["directory"], capture_output=True, check=False)
-    content = settings + " ".join(words).encode() + source.stdout + source.stderr
-    return hashlib.sha256(content.replace(bytes(ROOT), b"")).hexdigest()
+    target = words[output + 1].split(".dir/")[0]
+    return Build(str(Path(entry["file"]).parent), target, (*words[:output], *words[output + 2 :]))
 
 
-def tidy_passes(entry: dict[str, str], settings: bytes) -> bool:
-    stamp = CACHE / tidy_key(entry, settings)
-    if stamp.exists():
-        return True
-    command = ["clang-tidy", "--quiet", "--extra-arg=-Wno-unknown-warning-option", entry["file"], "--"]
-    flags = [word for word in shlex.split(entry["command"])[1:] if word not in (entry["file"], "-Werror")]
-    result = subprocess.run([*command, *flags], cwd=entry["directory"], capture_output=True, text=True, check=False)
+def tidy_passes(build: Build, files: list[str], settings: bytes) -> bool:
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
+        unit.writelines(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in files)
+        unit.flush()
+        # Comments stay in, because NOLINT is one.
+        source = subprocess.run([*build.command, "-E", "-P", "-C", unit.name], capture_output=True, check=False)
+        content = settings + " ".join(build.command).encode() + source.stdout + source.stderr
+        stamp = CACHE / hashlib.sha256(content.replace(bytes(ROOT), b"")).hexdigest()
+        if stamp.exists():
+            return True
+        command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", unit.name, "--"]
+        flags = [*build.command[1:], "-Wno-unknown-warning-option"]
+        result = subprocess.run([*command, *flags], capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False
@@ -54,17 +69,16 @@ def tidy_passes(entry: dict[str, str], settings: bytes) -> bool:
 
 def tidy_all(files: list[str], jobs: int) -> bool:
     entries = {entry["file"]: entry for entry in json.loads((ROOT / "build/compile_commands.json").read_text())}
-    # References and benchmark hosts are built at run time, so the build does not know them.
-    plain = {"directory": str(ROOT)}
-    work = [
-        entries.get(path, plain | {"file": path, "command": f"c++ -std=c++20 -o out -c {shlex.quote(path)}"})
-        for path in (str(ROOT / name) for name in files)
-    ]
+    units: dict[Build, list[str]] = {}
+    for path in (str(ROOT / name) for name in files):
+        # References and fuzzers are built elsewhere, each by itself.
+        alone = Build(path, path, ("c++", "-std=c++20", f"-I{ROOT / 'src'}", f"-I{ROOT / 'device'}"))
+        units.setdefault(build_of(entries[path]) if path in entries else alone, []).append(path)
     version = subprocess.check_output(["clang-tidy", "--version"]).split(b"\n")[0]
     settings = (ROOT / ".clang-tidy").read_bytes() + version
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(jobs) as pool:
-        return all(list(pool.map(lambda entry: tidy_passes(entry, settings), work)))
+        return all(list(pool.map(lambda build: tidy_passes(build, units[build], settings), units)))
 
 
 def main() -> int:

@@ -13,8 +13,10 @@ std::string kernel_display_name(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return symbol;
   const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
                                                     std::free);
-  if (!text) return symbol;
-  std::string name = text.get();
+  return text ? without_signature(text.get()) : symbol;
+}
+
+std::string without_signature(std::string name) {
   int depth = 0;
   for (std::size_t i = name.size(); name.ends_with(')') && i-- > 0;) {
     depth += static_cast<int>(name[i] == ')') - static_cast<int>(name[i] == '(');

@@ -68,10 +68,14 @@ void to_json(Json& json, const Device& device) {
   json = {{"kind", device.gpu ? "gpu" : "cpu"}, {"name", device.name}};
   if (!device.gpu) return;
   const Gpu& gpu = *device.gpu;
+  const std::string cuda_version = fmt::format("{}.{}", gpu.cuda_version / 1000, gpu.cuda_version % 1000 / 10);
   json.update({{"uuid", gpu.uuid},
-               {"architecture", fmt::format("sm_{}", gpu.compute_capability)},
+               {"vendor", device.is_amd() ? "amd" : "nvidia"},
+               {"architecture", gpu.architecture},
+               {"wave_size", gpu.wave_size},
                {"driver", or_null(gpu.driver)},
-               {"cuda_version", fmt::format("{}.{}", gpu.cuda_version / 1000, gpu.cuda_version % 1000 / 10)},
+               {"cuda_version", device.is_amd() ? Json() : Json(cuda_version)},
+               {"hip_version", or_null(gpu.hip_version)},
                {"memory_bytes", gpu.memory_bytes},
                {"l2_bytes", gpu.l2_bytes},
                {"multiprocessors", gpu.multiprocessors},
@@ -104,6 +108,32 @@ void to_json(Json& json, const Timing& timing) {
           {"samples_ns", list_of(timing.samples_ns, number)}};
 }
 
+void to_json(Json& json, const KernelCounters& kernel) {
+  Json durations, not_measured = Json::object();
+  if (const auto& ns = kernel.profiled_duration_ns) {
+    durations = {
+        {"avg", number(ns->average)}, {"min", number(ns->min)}, {"max", number(ns->max)}, {"total", number(ns->total)}};
+  } else {
+    not_measured["profiled_duration_ns"] = kernel.no_duration_reason;
+  }
+  json = {{"name", kernel.name},
+          {"dispatch_count", kernel.dispatch_count},
+          {"dispatch_count_is_capped", kernel.dispatch_count_is_capped},
+          {"profiled_duration_ns", durations}};
+  for (const HardwareMetricName& name : hardware_metric_names) {
+    const Reading& reading = kernel[name.metric];
+    json[std::string(name.key)] = reading.value ? number(*reading.value) : Json();
+    if (!reading.value) not_measured[std::string(name.key)] = reading.why_not;
+  }
+  json["not_measured"] = not_measured;
+}
+
+void to_json(Json& json, const HardwareCounters& counters) {
+  json = {{"profiler", nonempty(counters.profiler)},
+          {"unavailable_reason", nonempty(counters.unavailable_reason)},
+          {"kernels", counters.kernels}};
+}
+
 void to_json(Json& json, const TestResult& result) {
   const auto setting_json = [](const Setting& setting) {
     return Json{{"flag", setting.flag}, {"value", setting.value}, {"inferred", setting.inferred}};
@@ -122,6 +152,8 @@ void to_json(Json& json, const TestResult& result) {
           {"timing", or_null(result.timing)},
           {"no_timing_reason", result.timing ? Json() : nonempty(result.no_timing_reason)},
           {"counters", result.launches.empty() ? Json() : Json(result.launches.front().counters)},
+          {"hardware_counters", or_null(result.hardware_counters)},
+          {"wave_size", result.build ? or_null(result.build->wave_size) : Json()},
           {"resources", result.resources ? resources_json(*result.resources) : Json()},
           {"exit_status", or_null(result.exit_status)},
           {"settings", list_of(result.settings, setting_json)},

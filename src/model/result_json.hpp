@@ -7,6 +7,8 @@ namespace warpgauge {
 
 void to_json(Json& json, const Device& device);
 void to_json(Json& json, const Timing& timing);
+void to_json(Json& json, const KernelCounters& kernel);
+void to_json(Json& json, const HardwareCounters& counters);
 void to_json(Json& json, const TestResult& result);
 
 }  // namespace warpgauge

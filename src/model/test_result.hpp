@@ -7,6 +7,7 @@
 #include "model/device.hpp"
 #include "model/engine_report.hpp"
 #include "model/finding.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/timing.hpp"
 
 namespace warpgauge {
@@ -53,7 +54,9 @@ struct BuildSummary {
   std::vector<std::string> flags;
   std::string source_hash;  ///< Of the file and its local includes.
   std::uint64_t compile_ns = 0;
-  bool cached = false;  ///< Then `compile_ns` is what the cached build took.
+  bool cached = false;            ///< Then `compile_ns` is what the cached build took.
+  std::optional<int> wave_size;   ///< The lanes of a warp that the code was built for: 32, or 64 on most AMD GPUs.
+  std::vector<Finding> findings;  ///< What the build itself has to say of code that compiles.
 };
 
 /// One kernel, or one program, on one target.
@@ -72,8 +75,9 @@ struct TestResult {
   std::optional<Timing> timing;
   std::string no_timing_reason;
   std::optional<Resources> resources;
-  std::vector<LaunchRecord> launches;  ///< From the CPU engine.
-  std::optional<int> exit_status;      ///< Of a program that exited.
+  std::optional<HardwareCounters> hardware_counters;  ///< Null where none were asked for.
+  std::vector<LaunchRecord> launches;                 ///< From the CPU engine.
+  std::optional<int> exit_status;                     ///< Of a program that exited.
 
   [[nodiscard]] Verdict verdict() const;
 };

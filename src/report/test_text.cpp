@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "report/hardware_counters_text.hpp"
 #include "report/source_text.hpp"
 
 namespace warpgauge::report {
@@ -134,6 +135,7 @@ std::string result_text(const Style& style, const TestResult& result) {
     text += fact(style, "resources", resources_text(*result.resources));
   if (result.launches.size() == 1 && result.verdict() == Verdict::pass)
     text += fact(style, "counters", counters_text(result.launches[0].counters));
+  if (result.hardware_counters) text += hardware_counters_text(style, *result.hardware_counters);
   if (style.verbose) {
     for (const AppliedTolerance& each : result.tolerances) {
       text +=

@@ -13,6 +13,7 @@ Device read_device(const protocol::Record& record) {
           .l2_bytes = record.count("l2_bytes"),
           .multiprocessors = static_cast<int>(record.count("multiprocessors")),
           .max_clock_mhz = record.number("clock_khz") / 1000};
+  gpu.architecture = "sm_" + std::to_string(gpu.compute_capability);
   if (record.has("driver")) gpu.driver = record.text("driver");
   // Memory transfers on both edges of its clock.
   const double peak = 2 * record.number("memory_clock_khz") * 1000 * record.number("memory_bus_bits") / 8;

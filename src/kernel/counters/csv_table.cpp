@@ -1,0 +1,105 @@
+#include "kernel/counters/csv_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+constexpr const char* damage_hint = "profile again; if the disk is not full, please report it";
+
+struct CsvLine {
+  std::vector<std::string> cells{1};
+  bool ends_in_quotes = false;
+};
+
+CsvLine split_cells(std::string_view text) {
+  CsvLine line;
+  bool& quoted = line.ends_in_quotes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"' && quoted && text.substr(i).starts_with("\"\"")) {
+      line.cells.back() += text[++i];
+    } else if (text[i] == '"') {
+      quoted = !quoted;
+    } else if (text[i] == ',' && !quoted) {
+      line.cells.emplace_back();
+    } else {
+      line.cells.back() += text[i];
+    }
+  }
+  for (std::string& cell : line.cells) cell = std::string(trim(cell));
+  return line;
+}
+
+/// Whether each comma stands before three digits of the whole part.
+bool is_grouped(std::string_view number) {
+  const std::string_view whole = number.substr(0, number.find('.'));
+  if (contains(number.substr(whole.size()), ",")) return false;
+  const std::vector<std::string_view> groups = split(whole, ',');
+  if (groups.size() <= 1) return true;
+  return !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
+         std::all_of(groups.begin() + 1, groups.end(), [](std::string_view group) { return group.size() == 3; });
+}
+
+}  // namespace
+
+std::string_view CsvTable::Row::at(std::optional<std::size_t> column) const {
+  return column && *column < cells.size() ? std::string_view(cells[*column]) : std::string_view();
+}
+
+std::optional<CsvTable> CsvTable::find(std::string_view text, const std::string& file,
+                                       const std::vector<std::string_view>& required) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  std::optional<CsvTable> table;
+  std::size_t least_cells = 0;
+  int number = 0;
+  for (const std::string_view each : split_lines(text)) {
+    ++number;
+    if (each.starts_with("==")) continue;
+    CsvLine line = split_cells(each);
+    if (!table) {
+      CsvTable candidate;
+      candidate.heading = std::move(line.cells);
+      if (!std::all_of(required.begin(), required.end(), [&](auto name) { return candidate.column(name).has_value(); }))
+        continue;
+      least_cells = *candidate.column(required.at(0)) + 2;
+      table = std::move(candidate);
+    } else if (line.cells.size() >= least_cells && line.cells != table->heading) {
+      if (line.ends_in_quotes) throw environment_error("this row is cut off", damage_hint, {file, number});
+      if (std::any_of(line.cells.begin(), line.cells.end(), [](const std::string& cell) { return !cell.empty(); }))
+        table->rows.push_back({std::move(line.cells), {file, number}});
+    }
+  }
+  return table;
+}
+
+std::optional<std::size_t> CsvTable::column(std::string_view name) const {
+  const auto found = std::find(heading.begin(), heading.end(), name);
+  return found == heading.end() ? std::nullopt : std::optional<std::size_t>(found - heading.begin());
+}
+
+void CsvTable::require_whole(const Row& row) const {
+  if (row.cells.size() == heading.size()) return;
+  throw environment_error(fmt::format("this row has {} cells, and the heading {}", row.cells.size(), heading.size()),
+                          damage_hint, row.place);
+}
+
+std::optional<double> read_cell_number(std::string_view cell, std::string_view name, const Place& place) {
+  const std::string lower = lowercase(cell);
+  for (const std::string_view nothing : {"", "n/a", "(!) n/a", "nan", "-nan", "inf", "none", "no data"}) {
+    if (lower == nothing) return std::nullopt;
+  }
+  std::string digits(cell);
+  std::erase(digits, ',');
+  const std::optional<double> value = parse_number(digits);
+  // No counter has more than 64 bits.
+  if (value && is_grouped(cell) && *value >= 0 && *value <= 0x1p64) return value;
+  throw environment_error(fmt::format("{} is \"{}\", which is no count", name, printable(cell.substr(0, 40))),
+                          "numbers must be written as in English: profile with LC_ALL=C.UTF-8", place);
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "kernel/counters/profiler.hpp"
+#include "kernel/counters/rocprof_reader.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+/// Takes away the files under `folder` whose names fit `pattern`. Which subfolders they are in varies by version.
+std::map<std::string, std::string> take_files(target::Machine& machine, const std::string& folder,
+                                              const std::string& pattern) {
+  const ProcessResult listing =
+      machine.exec({.arguments = {"find", folder, "-type", "f", "-name", pattern}, .folder = machine.folder()});
+  std::map<std::string, std::string> files;
+  for (const std::string_view name : split_lines(listing.out)) {
+    files[std::string(name)] = machine.get(std::string(name)).value_or("");
+  }
+  return files;
+}
+
+void require_rocprof_run(const std::string& profiler, const ProcessResult& process) {
+  const std::string words = lowercase(process.err + process.out);
+  if (!process.succeeded() && contains(words, "/dev/kfd") && contains(words, "permission")) {
+    throw environment_error(profiler + " may not open /dev/kfd",
+                            "add the user to the groups render and video, and log in again");
+  }
+  require_profiled_run(profiler, process, "");
+}
+
+std::vector<KernelCounters> run_pass(const std::string& path, const Command& command, target::Machine& machine,
+                                     const std::vector<std::string>& counters) {
+  // An input file, because the first rocprofv3 has no --pmc.
+  machine.put("counters.txt", "pmc: " + join(counters, " ") + "\n");
+  const ProcessResult process =
+      machine.exec(under_profiler({path, "--input", machine.folder() + "/counters.txt", "--output-format", "csv",
+                                   "--output-directory", machine.folder() + "/rocprofv3", "--"},
+                                  command));
+  const auto files = take_files(machine, "rocprofv3", "*counter_collection.csv");
+  require_rocprof_run("rocprofv3", process);
+  Dispatches all;
+  for (const auto& [name, text] : files) {
+    for (Dispatch& dispatch : read_rocprofv3(text, name)) all.push_back(std::move(dispatch));
+  }
+  return summarize_dispatches(all, "rocprofv3");
+}
+
+}  // namespace
+
+std::vector<KernelCounters> collect_with_rocprofv3(const std::string& path, const Command& command,
+                                                   target::Machine& machine, const Gpu& gpu) {
+  const std::vector<std::vector<std::string>> passes = rocprofv3_passes(gpu.architecture);
+  std::vector<KernelCounters> kernels = run_pass(path, command, machine, passes.at(0));
+  for (std::size_t pass = 1; pass < passes.size() && !kernels.empty(); ++pass) {
+    try {
+      add_other_pass(kernels, run_pass(path, command, machine, passes[pass]));
+    } catch (const Error& error) {
+      // What the first run counted still holds.
+      for (KernelCounters& kernel : kernels) {
+        for (Reading& reading : kernel.readings) {
+          if (!reading.value) reading.why_not = std::string("in a later run, ") + error.what();
+        }
+      }
+    }
+  }
+  return kernels;
+}
+
+std::vector<KernelCounters> collect_with_rocprof_compute(const std::string& path, const Command& command,
+                                                         target::Machine& machine, const Gpu& /*gpu*/) {
+  // It takes only a path for the program, and joins the words into a line that a shell may read.
+  Command whole = command;
+  whole.arguments.at(0) = locate_program(machine, {whole.arguments[0]}, command.folder).value_or(whole.arguments[0]);
+  for (const std::string& word : whole.arguments) {
+    if (quote_word(word) == word) continue;
+    throw environment_error("rocprof-compute would split or expand " + quote_word(word),
+                            "put the command in a script, or install rocprofv3");
+  }
+  const ProcessResult process = machine.exec(under_profiler(
+      {path, "profile", "--name", "warpgauge", "--path", machine.folder() + "/rocprof-compute", "--no-roof", "--"},
+      whole));
+  const auto tables = take_files(machine, "rocprof-compute", "pmc_perf.csv");
+  const auto sysinfo = take_files(machine, "rocprof-compute", "sysinfo.csv");
+  require_rocprof_run("rocprof-compute", process);
+  if (tables.empty()) throw environment_error("rocprof-compute wrote no pmc_perf.csv", "install rocprofv3");
+  const auto& [name, text] = *tables.begin();
+  return summarize_dispatches(read_rocprof_compute(text, sysinfo.empty() ? "" : sysinfo.begin()->second, name),
+                              "rocprof-compute");
+}
+
+}  // namespace warpgauge::kernel

@@ -3,6 +3,7 @@ project(warpgauge VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WARPGAUGE_TESTS "Build the tests" ON)
 option(WARPGAUGE_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+option(WARPGAUGE_UNITY "Compile each folder as one unit: faster from cold, slower after one edit" ON)
 option(WARPGAUGE_WERROR "Treat warnings as errors" OFF)
 set(WARPGAUGE_CUDA_INCLUDE "${PROJECT_SOURCE_DIR}/.deps/cuda/include" CACHE PATH "CUDA 13's and NVML's headers")
 

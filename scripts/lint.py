@@ -8,6 +8,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -40,11 +41,11 @@ class Build:
     command: tuple[str, ...]
 
 
-def build_of(entry: dict[str, str]) -> Build:
+def build_of(entry: dict[str, str], source: str) -> Build:
     words = [word for word in shlex.split(entry["command"]) if word not in (entry["file"], "-c", "-Werror")]
     output = words.index("-o")
     target = words[output + 1].split(".dir/")[0]
-    return Build(str(Path(entry["file"]).parent), target, (*words[:output], *words[output + 2 :]))
+    return Build(str(Path(source).parent), target, (*words[:output], *words[output + 2 :]))
 
 
 def tidy_passes(build: Build, files: list[str], settings: bytes) -> bool:
@@ -67,13 +68,22 @@ def tidy_passes(build: Build, files: list[str], settings: bytes) -> bool:
     return True
 
 
+def builds_by_source() -> dict[str, Build]:
+    builds = {}
+    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+        is_unit = Path(entry["file"]).parent.name == "Unity"
+        sources = re.findall(r'#include "(.*)"', Path(entry["file"]).read_text()) if is_unit else [entry["file"]]
+        builds |= {source: build_of(entry, source) for source in sources}
+    return builds
+
+
 def tidy_all(files: list[str], jobs: int) -> bool:
-    entries = {entry["file"]: entry for entry in json.loads((ROOT / "build/compile_commands.json").read_text())}
+    builds = builds_by_source()
     units: dict[Build, list[str]] = {}
     for path in (str(ROOT / name) for name in files):
         # References and fuzzers are built elsewhere, each by itself.
         alone = Build(path, path, ("c++", "-std=c++20", f"-I{ROOT / 'src'}", f"-I{ROOT / 'device'}"))
-        units.setdefault(build_of(entries[path]) if path in entries else alone, []).append(path)
+        units.setdefault(builds.get(path, alone), []).append(path)
     version = subprocess.check_output(["clang-tidy", "--version"]).split(b"\n")[0]
     settings = (ROOT / ".clang-tidy").read_bytes() + version
     CACHE.mkdir(parents=True, exist_ok=True)

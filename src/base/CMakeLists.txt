@@ -1,5 +1,7 @@
-# fmt is compiled in, so that the engine's libraries can be copied to a machine that does not have it.
-warpgauge_layer(base PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
+warpgauge_layer(base PUBLIC nlohmann_json::nlohmann_json Threads::Threads)
+target_include_directories(wg_base SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+# The engine links the rest of this layer, and must not need yaml-cpp.
+set_source_files_properties(fmt_library.cpp yaml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 target_include_directories(wg_base SYSTEM PRIVATE "${XXHASH_INCLUDE}")
 target_compile_definitions(wg_base PUBLIC WARPGAUGE_VERSION="${PROJECT_VERSION}")

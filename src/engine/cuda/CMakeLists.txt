@@ -14,6 +14,7 @@ add_compile_options($<$<CONFIG:Release>:-O1>)
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
 add_library(warpgauge_engine SHARED ${sources})
+compile_by_folder(warpgauge_engine)
 target_link_libraries(warpgauge_engine PUBLIC cuda_headers PRIVATE wg_engine wg_fatbin ${CMAKE_DL_LIBS})
 target_include_directories(warpgauge_engine PUBLIC "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_BINARY_DIR}")
 # Never unloaded, since its threads run until the process ends.
@@ -59,6 +60,7 @@ list(FILTER functions EXCLUDE REGEX "_pt(sz|ds)$")
 file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp)
 list(FILTER sources EXCLUDE REGEX "abi1[23].cpp$")
 add_library(wg_libcudart_common OBJECT ${sources})
+compile_by_folder(wg_libcudart_common)
 target_link_libraries(wg_libcudart_common PRIVATE cuda_headers)
 target_include_directories(wg_libcudart_common PRIVATE "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_BINARY_DIR}")
 

@@ -8,40 +8,40 @@
 namespace warpgauge::engine {
 namespace {
 
-using Kind = Constant::Kind;
+using ConstantKind = Constant::Kind;
 
 struct Special {
   std::string_view name;
-  Kind kind;
+  ConstantKind kind;
   u64 value = 0;
 };
 
 // A launch without clusters has one block in each.
 constexpr auto specials = std::to_array<Special>({
-    {"%ntid", Kind::block_size},
-    {"%nctaid", Kind::grid_size},
-    {"%ctaid", Kind::block_index},
-    {"%nclusterid", Kind::grid_size},
-    {"%clusterid", Kind::block_index},
-    {"%cluster_ctaid", Kind::literal, 0},
-    {"%cluster_nctaid", Kind::literal, 1},
-    {"%cluster_ctarank", Kind::literal, 0},
-    {"%cluster_nctarank", Kind::literal, 1},
-    {"%laneid", Kind::lane_index},
-    {"%lanemask_lt", Kind::lane_mask, 1},
-    {"%lanemask_eq", Kind::lane_mask, 2},
-    {"%lanemask_le", Kind::lane_mask, 3},
-    {"%lanemask_gt", Kind::lane_mask, 4},
-    {"%lanemask_ge", Kind::lane_mask, 6},
-    {"%nwarpid", Kind::literal, limits::threads_per_multiprocessor / warp_size},
-    {"%smid", Kind::multiprocessor},
-    {"%nsmid", Kind::literal, limits::multiprocessors},
-    {"%gridid", Kind::literal, 1},
-    {"%dynamic_smem_size", Kind::dynamic_shared_bytes},
-    {"%total_smem_size", Kind::total_shared_bytes},
+    {"%ntid", ConstantKind::block_size},
+    {"%nctaid", ConstantKind::grid_size},
+    {"%ctaid", ConstantKind::block_index},
+    {"%nclusterid", ConstantKind::grid_size},
+    {"%clusterid", ConstantKind::block_index},
+    {"%cluster_ctaid", ConstantKind::literal, 0},
+    {"%cluster_nctaid", ConstantKind::literal, 1},
+    {"%cluster_ctarank", ConstantKind::literal, 0},
+    {"%cluster_nctarank", ConstantKind::literal, 1},
+    {"%laneid", ConstantKind::lane_index},
+    {"%lanemask_lt", ConstantKind::lane_mask, 1},
+    {"%lanemask_eq", ConstantKind::lane_mask, 2},
+    {"%lanemask_le", ConstantKind::lane_mask, 3},
+    {"%lanemask_gt", ConstantKind::lane_mask, 4},
+    {"%lanemask_ge", ConstantKind::lane_mask, 6},
+    {"%nwarpid", ConstantKind::literal, limits::threads_per_multiprocessor / warp_size},
+    {"%smid", ConstantKind::multiprocessor},
+    {"%nsmid", ConstantKind::literal, limits::multiprocessors},
+    {"%gridid", ConstantKind::literal, 1},
+    {"%dynamic_smem_size", ConstantKind::dynamic_shared_bytes},
+    {"%total_smem_size", ConstantKind::total_shared_bytes},
     // Cooperative groups find the grid's workspace here.
-    {"%envreg1", Kind::grid_workspace, 32},
-    {"%envreg2", Kind::grid_workspace, 0},
+    {"%envreg1", ConstantKind::grid_workspace, 32},
+    {"%envreg2", ConstantKind::grid_workspace, 0},
 });
 
 Operand thread_row(u32 row) { return {.slot = Slot(Bank::thread_index, row * sizeof(Row))}; }
@@ -60,8 +60,8 @@ Operand special_register(ProgramBuilder& program, std::string_view name) {
   const auto* special =
       std::find_if(specials.begin(), specials.end(), [&](const Special& one) { return one.name == stem; });
   if (special == specials.end()) Decoder::refuse("with the register " + std::string(name));
-  const bool needs_axis =
-      special->kind == Kind::block_size || special->kind == Kind::grid_size || special->kind == Kind::block_index;
+  const bool needs_axis = special->kind == ConstantKind::block_size || special->kind == ConstantKind::grid_size ||
+                          special->kind == ConstantKind::block_index;
   if (needs_axis && !has_axis) Decoder::refuse("with the whole vector " + std::string(name));
   return {.slot = program.constant({.kind = special->kind, .value = needs_axis ? axis : special->value})};
 }

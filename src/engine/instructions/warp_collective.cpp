@@ -11,7 +11,8 @@ namespace {
 using ptx::Type;
 
 enum Vote : u32 { all, any, uniform, ballot };
-enum Reduction : u32 { add, bit_and, bit_or, bit_xor, minimum, maximum, signed_flag = 8 };
+/// Set in the mode of a redux, beside the position of its operation.
+constexpr u32 signed_flag = 8;
 
 void set_result(Warp& warp, const Operand& result, unsigned lane, u64 value, u32 undefined) {
   warp.set(result, lane, value);

@@ -6,18 +6,18 @@
 namespace warpgauge::kernel {
 namespace {
 
-using Kind = ptx::Operand::Kind;
+using OperandKind = ptx::Operand::Kind;
 using Slots = std::set<std::size_t>;
 
 void collect_registers(const ptx::Operand& operand, std::vector<std::uint32_t>& registers) {
-  if (operand.kind == Kind::reg) registers.push_back(operand.index);
-  if (operand.kind == Kind::address) return;
+  if (operand.kind == OperandKind::reg) registers.push_back(operand.index);
+  if (operand.kind == OperandKind::address) return;
   for (const ptx::Operand& element : operand.elements) collect_registers(element, registers);
 }
 
 std::optional<std::size_t> parameter_named(const ptx::Function& kernel, const ptx::Operand& operand) {
   const auto found = std::find(kernel.parameters.begin(), kernel.parameters.end(), operand.index);
-  if (operand.kind != Kind::variable || found == kernel.parameters.end()) return std::nullopt;
+  if (operand.kind != OperandKind::variable || found == kernel.parameters.end()) return std::nullopt;
   return found - kernel.parameters.begin();
 }
 
@@ -58,7 +58,7 @@ class Provenance {
         for (std::size_t i = 1; i < instruction.operands.size(); ++i) slots.merge(of(instruction.operands[i]));
       } else if (const auto slot = slot_loaded(kernel_, signature_, instruction, lane)) {
         if (signature_.slots[*slot].is_pointer) slots.insert(*slot);
-      } else if (instruction.operands.at(1).elements.at(0).kind == Kind::reg) {
+      } else if (instruction.operands.at(1).elements.at(0).kind == OperandKind::reg) {
         slots.merge(of(instruction.operands[1].elements[0]));
       }
       changed = changed || slots.size() != before;
@@ -94,7 +94,7 @@ std::vector<const ptx::Operand*> addresses(const ptx::Instruction& instruction) 
   const auto is_parameter = [](const std::string& modifier) { return modifier.starts_with("param"); };
   if (std::any_of(instruction.modifiers.begin(), instruction.modifiers.end(), is_parameter)) return found;
   for (const ptx::Operand& operand : instruction.operands) {
-    if (operand.kind == Kind::address && !operand.elements.empty()) found.push_back(&operand);
+    if (operand.kind == OperandKind::address && !operand.elements.empty()) found.push_back(&operand);
   }
   return found;
 }

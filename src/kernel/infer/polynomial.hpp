@@ -29,7 +29,7 @@ struct Symbol {
   long index = 0;
   int variant = 0;  ///< Tells apart unknowns that must not cancel.
 
-  friend auto operator<=>(const Symbol&, const Symbol&) = default;
+  friend auto operator<=>(const Symbol&, const Symbol&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// A coefficient times a product of symbols.

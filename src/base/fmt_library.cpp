@@ -1,0 +1,12 @@
+// fmt is compiled in, so that the engine's libraries can be copied to a machine that does not have it. Compiling it
+// here, and not wherever it is used, shortens the build.
+
+#define FMT_HEADER_ONLY
+#include <fmt/format.h>
+
+namespace warpgauge {
+
+/// Makes the compiler emit the function that every fmt::format() calls.
+[[gnu::used]] std::string (*const fmt_entry_point)(fmt::string_view, fmt::format_args) = fmt::vformat;
+
+}  // namespace warpgauge

@@ -65,8 +65,8 @@ void guess_scalars(Recipe& recipe, const Geometry& geometry, const Signature& si
   Geometry work = geometry;
   const auto is_fixed = [&](long slot) { return fixed_size(signature.slots[slot]).has_value(); };
   std::erase_if(work.sizes, is_fixed);
-  std::erase_if(work.inner, is_fixed);
-  std::erase_if(work.looped, is_fixed);
+  // A loop over a filter's width may test the length too, but does not grow with it.
+  if (std::erase_if(work.inner, is_fixed) + std::erase_if(work.looped, is_fixed) != 0) work.looped.clear();
   const std::size_t degree = degree_of_work(work);
   std::size_t floats = 0;
   for (long index = 0; index < std::ssize(signature.slots); ++index) {

@@ -40,7 +40,8 @@ BufferPlan parse_buffer(const Record& record) {
 }
 
 Case parse_case(const Record& record) {
-  Case result{.shared_bytes = static_cast<std::uint32_t>(record.count("shared_bytes"))};
+  Case result{.kernel = record.count("kernel"),
+              .shared_bytes = static_cast<std::uint32_t>(record.count("shared_bytes"))};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     result.grid[axis] = static_cast<std::uint32_t>(record.numbers("grid").at(axis));
     result.block[axis] = static_cast<std::uint32_t>(record.numbers("block").at(axis));
@@ -76,13 +77,13 @@ TimingPlan parse_timing_plan(const Record& record) {
 }
 
 std::string write_plan(const Plan& plan) {
-  std::string text = Record("plan")
-                         .set("kernel", plan.kernel)
-                         .set_number("cooperative", plan.cooperative)
-                         .set_number("guard_bytes", plan.guard_bytes)
-                         .line();
+  std::string text = Record("plan").set_number("guard_bytes", plan.guard_bytes).line();
+  for (const Kernel& kernel : plan.kernels) {
+    text += Record("kernel").set("symbol", kernel.symbol).set_number("cooperative", kernel.cooperative).line();
+  }
   for (const Case& each : plan.cases) {
     text += Record("case")
+                .set_number("kernel", each.kernel)
                 .set_numbers("grid", {each.grid.begin(), each.grid.end()})
                 .set_numbers("block", {each.block.begin(), each.block.end()})
                 .set_number("shared_bytes", each.shared_bytes)
@@ -99,7 +100,9 @@ Plan parse_plan(std::string_view text) {
   Plan plan;
   for (const Record& record : parse_records(text)) {
     if (record.tag() == "plan") {
-      plan = {record.text("kernel"), record.count("cooperative") != 0, record.count("guard_bytes")};
+      plan.guard_bytes = record.count("guard_bytes");
+    } else if (record.tag() == "kernel") {
+      plan.kernels.push_back({record.text("symbol"), record.count("cooperative") != 0});
     } else if (record.tag() == "case") {
       plan.cases.push_back(parse_case(record));
     } else if (plan.cases.empty()) {
@@ -116,6 +119,8 @@ Plan parse_plan(std::string_view text) {
   }
   return plan;
 }
+
+std::string module_file(std::size_t kernel) { return "module-" + std::to_string(kernel); }
 
 std::string output_file(std::size_t case_index, std::size_t launch, std::size_t buffer) {
   return "output-" + std::to_string(case_index) + "-" + std::to_string(launch) + "-" + std::to_string(buffer);

@@ -51,6 +51,7 @@ struct Inputs {
 
 /// One set of arguments and one launch shape. It is launched once on each of its inputs, or timed.
 struct Case {
+  std::size_t kernel = 0;               ///< Among the plan's.
   std::vector<std::string> parameters;  ///< The bytes of each; pointers are filled in on the device.
   std::vector<BufferPlan> buffers;
   std::array<std::uint32_t, 3> grid = {1, 1, 1};
@@ -60,11 +61,17 @@ struct Case {
   std::optional<TimingPlan> timing;
 };
 
-struct Plan {
-  std::string kernel;
+/// Each has a module of its own.
+struct Kernel {
+  std::string symbol;
   bool cooperative = false;
-  std::uint64_t guard_bytes = 0;  ///< On each side of each buffer.
+};
+
+/// The cases that are timed come last, and are timed together.
+struct Plan {
+  std::vector<Kernel> kernels;
   std::vector<Case> cases;
+  std::uint64_t guard_bytes = 0;  ///< On each side of each buffer.
 };
 
 std::string write_plan(const Plan& plan);
@@ -76,8 +83,8 @@ TimingPlan parse_timing_plan(const Record& record);
 
 /// The files of the runner's folder.
 inline constexpr const char* plan_file = "plan";
-inline constexpr const char* module_file = "module";
 inline constexpr const char* report_file = "report";
+std::string module_file(std::size_t kernel);
 
 /// Holds a buffer after a launch; it is absent where the launch left the buffer as it was.
 std::string output_file(std::size_t case_index, std::size_t launch, std::size_t buffer);

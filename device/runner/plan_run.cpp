@@ -20,7 +20,8 @@ class PlanRun {
     try {
       plan_ = protocol::parse_plan(read(protocol::plan_file));
       load();
-      for (; case_ < plan_.cases.size(); ++case_) run_case(plan_.cases[case_]);
+      for (; case_ < plan_.cases.size() && !plan_.cases[case_].timing; ++case_) check_case();
+      if (case_ < plan_.cases.size()) time_other_cases();
       report(Record("done"));
     } catch (const DriverError& error) {
       report(Record("error").set("stage", stage_).set("message", error.what()).set_number("status", error.status));
@@ -47,16 +48,18 @@ class PlanRun {
     DRIVER(cuCtxSetCurrent)(context);
     DRIVER(cuStreamCreate)(&stream_, CU_STREAM_DEFAULT);
     stage_ = "load";
-    CUmodule module = nullptr;
-    DRIVER(cuModuleLoadData)(&module, read(protocol::module_file).c_str());
-    DRIVER(cuModuleGetFunction)(&kernel_, module, plan_.kernel.c_str());
+    for (const protocol::Kernel& kernel : plan_.kernels) {
+      CUmodule module = nullptr;
+      DRIVER(cuModuleLoadData)(&module, read(protocol::module_file(kernels_.size())).c_str());
+      DRIVER(cuModuleGetFunction)(&kernels_.emplace_back(), module, kernel.symbol.c_str());
+    }
   }
 
   void report_resources(const protocol::Case& shape) const {
     int registers = 0, blocks = 0;
     const int threads = static_cast<int>(shape.block[0] * shape.block[1] * shape.block[2]);
-    DRIVER(cuFuncGetAttribute)(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel_);
-    DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, kernel_, threads, shape.shared_bytes);
+    DRIVER(cuFuncGetAttribute)(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernels_[shape.kernel]);
+    DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, kernels_[shape.kernel], threads, shape.shared_bytes);
     const double most_threads = device_attribute(current_device(), CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
     const int resident_threads = blocks * ((threads + 31) / 32 * 32);
     report(Record("resources")
@@ -64,29 +67,45 @@ class PlanRun {
                .set_number("occupancy", resident_threads / most_threads));
   }
 
-  void run_case(const protocol::Case& shape) {
-    report(Record("case"));
+  Workload prepare(const protocol::Case& shape, BufferPool& pool) {
     stage_ = "allocate";
-    Workload workload{plan_, shape, kernel_, stream_, {}};
-    for (const protocol::BufferPlan& buffer : shape.buffers) workload.buffers.emplace_back(buffer, plan_.guard_bytes);
+    Workload workload{shape, kernels_.at(shape.kernel), plan_.kernels[shape.kernel].cooperative, stream_, {}};
+    for (const protocol::BufferPlan& buffer : shape.buffers) workload.buffers.push_back(&pool.working(buffer, 0));
     stage_ = "launch";
     if (shape.shared_bytes != 0) {
-      DRIVER(cuFuncSetAttribute)(kernel_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape.shared_bytes);
+      DRIVER(cuFuncSetAttribute)(workload.kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape.shared_bytes);
     }
-    if (shape.timing) {
-      const TimedCase timed = time_case(workload);
-      if (timed.checked) report_launch(workload, 0, *timed.checked, initial_contents(shape, *timed.checked));
-      report(timed.timing);
-      report_resources(shape);
-      return;
+    return workload;
+  }
+
+  void time_other_cases() {
+    report(Record("case"));
+    BufferPool pool(plan_.guard_bytes);
+    const std::size_t first = case_;
+    std::vector<Workload> workloads;
+    for (std::size_t i = first; i < plan_.cases.size(); ++i) workloads.push_back(prepare(plan_.cases[i], pool));
+    const std::vector<TimedCase> timed = time_cases(workloads, pool);
+    for (std::size_t i = 0; i < timed.size(); ++i) {
+      case_ = first + i;
+      const auto& [timing, checked] = timed[i];
+      if (checked) report_launch(workloads[i], 0, *checked, initial_contents(workloads[i].shape, *checked));
+      report(timing);
+      report_resources(workloads[i].shape);
     }
+  }
+
+  void check_case() {
+    report(Record("case"));
+    const protocol::Case& shape = plan_.cases[case_];
+    BufferPool pool(plan_.guard_bytes);
+    const Workload workload = prepare(shape, pool);
     for (std::size_t launch = 0; launch < shape.inputs.size(); ++launch) {
       Snapshot snapshot{shape.inputs[launch]};
       const std::vector<std::string> initial = initial_contents(shape, snapshot);
-      for (std::size_t i = 0; i < initial.size(); ++i) workload.buffers[i].upload(initial[i]);
+      for (std::size_t i = 0; i < initial.size(); ++i) workload.buffers[i]->upload(initial[i]);
       workload.launch(workload.addresses());
       DRIVER(cuCtxSynchronize)();
-      for (const Buffer& buffer : workload.buffers) snapshot.contents.push_back(buffer.download());
+      for (const Buffer* buffer : workload.buffers) snapshot.contents.push_back(buffer->download());
       report_launch(workload, launch, snapshot, initial);
     }
   }
@@ -102,7 +121,7 @@ class PlanRun {
                      const std::vector<std::string>& initial) const {
     std::vector<double> changed;
     for (std::size_t i = 0; i < initial.size(); ++i) {
-      if (const auto offset = workload.buffers[i].damaged_guard()) {
+      if (const auto offset = workload.buffers[i]->damaged_guard()) {
         report(Record("guard").set_number("buffer", i).set_number("offset", *offset));
       }
       if (snapshot.contents[i] == initial[i]) continue;
@@ -120,7 +139,7 @@ class PlanRun {
   std::size_t case_ = 0;
   const char* stage_ = "start";
   CUstream stream_ = nullptr;
-  CUfunction kernel_ = nullptr;
+  std::vector<CUfunction> kernels_;
 };
 
 }  // namespace

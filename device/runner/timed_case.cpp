@@ -12,28 +12,30 @@ namespace {
 /// The buffers that the launches of one sample work on, and the means to set them back outside the timed region.
 class Batch {
  public:
-  explicit Batch(const Workload& workload) : workload_(workload), sets_{workload.addresses()} {
+  Batch(const Workload& workload, BufferPool& pool) : workload_(workload), sets_{workload.addresses()} {
     for (const protocol::BufferPlan& buffer : workload.shape.buffers) {
-      pristine_.emplace_back(buffer, 0).upload(protocol::initial_content(buffer, workload.shape.inputs.at(0)));
+      pristine_.push_back(pool.pristine(buffer, workload.shape.inputs.at(0)).address());
     }
   }
 
   /// Nothing can be restored between the launches of a graph, so each gets its own copy of what it changes in place.
-  /// Returns the size, which memory for those copies may limit.
-  unsigned grow(unsigned launches) {
+  /// Memory for those copies limits the launches.
+  [[nodiscard]] unsigned most_launches() const {
     constexpr std::uint64_t copies_limit_bytes = 1 << 30;
-    std::uint64_t bytes = 1;
+    std::uint64_t bytes = 0;
     for (const auto& buffer : workload_.shape.buffers) bytes += buffer.in_place ? buffer.bytes() : 0;
     // Restoring more copies than this would leave the GPU idle for much of the time.
-    if (bytes > 1) launches = std::min(launches, 500U);
-    while (sets_.size() < launches && sets_.size() * bytes < copies_limit_bytes) {
+    return bytes == 0 ? ~0U : std::clamp<std::uint64_t>(copies_limit_bytes / bytes, 1, 500);
+  }
+
+  void grow(unsigned launches, BufferPool& pool) {
+    while (sets_.size() < launches) {
       std::vector<CUdeviceptr>& set = sets_.emplace_back(workload_.addresses());
       for (std::size_t i = 0; i < set.size(); ++i) {
         const protocol::BufferPlan& buffer = workload_.shape.buffers[i];
-        if (buffer.in_place) set[i] = copies_.emplace_back(buffer, 0).address();
+        if (buffer.in_place) set[i] = pool.working(buffer, sets_.size() - 1).address();
       }
     }
-    return sets_.size();
   }
 
   /// Every sample is prepared alike, outputs poisoned too, so a kernel cannot tell which will be checked.
@@ -42,8 +44,8 @@ class Batch {
       const protocol::BufferPlan& buffer = workload_.shape.buffers[i];
       const std::uint64_t moved = protocol::rotation_bytes(buffer, shift), rest = buffer.bytes() - moved;
       for (std::size_t set = 0; set < (buffer.in_place ? sets_.size() : 1); ++set) {
-        copy(sets_[set][i], pristine_[i].address() + moved, rest);
-        copy(sets_[set][i] + rest, pristine_[i].address(), moved);
+        copy(sets_[set][i], pristine_[i] + moved, rest);
+        copy(sets_[set][i] + rest, pristine_[i], moved);
       }
     }
   }
@@ -59,7 +61,7 @@ class Batch {
 
   const Workload& workload_;
   std::vector<std::vector<CUdeviceptr>> sets_;
-  std::vector<Buffer> pristine_, copies_;
+  std::vector<CUdeviceptr> pristine_;
 };
 
 /// Captures what `work` queues, and returns a function that queues all of it as one graph.
@@ -86,47 +88,65 @@ unsigned launches_wanted(Stopwatch& stopwatch, const Batch& single, const std::s
 
 }  // namespace
 
-TimedCase time_case(const Workload& workload) {
-  const protocol::TimingPlan& plan = *workload.shape.timing;
-  Stopwatch stopwatch(workload.stream);
-  Batch batch(workload);
-  std::uint64_t shift = 0;
-  for (std::uint64_t i = 0; i < plan.warmup; ++i) {
-    batch.restore(++shift);
-    batch.launch();
+std::vector<TimedCase> time_cases(const std::vector<Workload>& workloads, BufferPool& pool) {
+  const protocol::TimingPlan& plan = *workloads.at(0).shape.timing;
+  CUstream stream = workloads[0].stream;
+  Stopwatch stopwatch(stream);
+  std::vector<Batch> batches;
+  batches.reserve(workloads.size());
+  std::vector<std::function<void()>> launchers;
+  for (const Workload& workload : workloads) {
+    const Batch& batch = batches.emplace_back(workload, pool);
+    launchers.emplace_back([&batch] { batch.launch(); });
+    for (std::uint64_t shift = 1; shift <= plan.warmup; ++shift) {
+      batch.restore(shift);
+      batch.launch();
+    }
   }
 
   unsigned launches = 1;
-  std::function<void()> launch = [&] { batch.launch(); };
   std::function<void()> launch_empty = [&] {
     for (unsigned i = 0; i < launches; ++i) stopwatch.launch_empty_kernel();
   };
   if (plan.mode == "graph" || plan.mode == "sustained") {
-    launches = batch.grow(launches_wanted(stopwatch, batch, plan.mode));
-    batch.restore(++shift);
-    launch = as_graph(workload.stream, launch);
-    launch_empty = as_graph(workload.stream, launch_empty);
+    // A graph's own cost is spread over its launches, so all get as many.
+    launches = ~0U;
+    for (const Batch& batch : batches) {
+      launches = std::min({launches, batch.most_launches(), launches_wanted(stopwatch, batch, plan.mode)});
+    }
+    for (std::size_t i = 0; i < batches.size(); ++i) {
+      batches[i].grow(launches, pool);
+      batches[i].restore(plan.warmup + 1);
+      launchers[i] = as_graph(stream, launchers[i]);
+    }
+    launch_empty = as_graph(stream, launch_empty);
   }
 
-  Sampler sampler(stopwatch, plan, launches, launch_empty);
-  std::optional<Snapshot> checked;
+  Sampler sampler(stopwatch, plan, launches, launch_empty, workloads.size());
+  std::vector<std::optional<Snapshot>> checked(workloads.size());
   std::random_device secret;
   while (sampler.wants_more()) {
-    batch.restore(++shift);
+    const std::size_t turn = sampler.turn();
+    const Workload& workload = workloads[turn];
+    const std::uint64_t shift = plan.warmup + 2 + sampler.round();
+    batches[turn].restore(shift);
     // The copies left dirty lines in L2, which the kernel must not pay for writing back.
     for (std::size_t i = 0; i < workload.buffers.size() && plan.mode != "cold"; ++i) {
-      stopwatch.sweep(workload.buffers[i].address(), workload.shape.buffers[i].bytes());
+      stopwatch.sweep(workload.buffers[i]->address(), workload.shape.buffers[i].bytes());
     }
     sampler.start();
-    launch();
+    launchers[turn]();
     // Reservoir sampling: however many samples there will be, each is as likely to be the checked one.
-    if (sampler.stop() ? secret() % sampler.kept() == 0 : !checked) {
-      checked = {workload.shape.inputs.at(0), {}};
-      checked->inputs.shift = shift;
-      for (const Buffer& buffer : workload.buffers) checked->contents.push_back(buffer.download());
+    if (sampler.stop() ? secret() % sampler.kept() == 0 : !checked[turn]) {
+      Snapshot& snapshot = checked[turn].emplace(Snapshot{workload.shape.inputs.at(0), {}});
+      snapshot.inputs.shift = shift;
+      for (const Buffer* buffer : workload.buffers) snapshot.contents.push_back(buffer->download());
     }
   }
-  return {sampler.result(), std::move(checked)};
+  std::vector<TimedCase> cases;
+  cases.reserve(workloads.size());
+  for (std::size_t i = 0; i < workloads.size(); ++i) cases.push_back({sampler.result(i), std::move(checked[i])});
+  return cases;
 }
 
 }  // namespace warpgauge::device

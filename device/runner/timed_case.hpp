@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "runner/buffer_pool.hpp"
 #include "runner/workload.hpp"
 
 namespace warpgauge::device {
@@ -11,6 +12,7 @@ struct TimedCase {
   std::optional<Snapshot> checked;  ///< One of the timed launches, picked at random.
 };
 
-TimedCase time_case(const Workload& workload);
+/// Times the workloads in turns, by the first one's timing plan. Their buffers are from `pool`.
+std::vector<TimedCase> time_cases(const std::vector<Workload>& workloads, BufferPool& pool);
 
 }  // namespace warpgauge::device

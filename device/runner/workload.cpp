@@ -5,7 +5,7 @@ namespace warpgauge::device {
 std::vector<CUdeviceptr> Workload::addresses() const {
   std::vector<CUdeviceptr> result;
   result.reserve(buffers.size());
-  for (const Buffer& buffer : buffers) result.push_back(buffer.address());
+  for (const Buffer* buffer : buffers) result.push_back(buffer->address());
   return result;
 }
 
@@ -21,7 +21,7 @@ void Workload::launch(const std::vector<CUdeviceptr>& addresses) const {
   for (std::string& bytes : parameters) pointers.push_back(bytes.data());
   const auto [gx, gy, gz] = shape.grid;
   const auto [bx, by, bz] = shape.block;
-  if (plan.cooperative) {
+  if (cooperative) {
     DRIVER(cuLaunchCooperativeKernel)(kernel, gx, gy, gz, bx, by, bz, shape.shared_bytes, stream, pointers.data());
   } else {
     DRIVER(cuLaunchKernel)(kernel, gx, gy, gz, bx, by, bz, shape.shared_bytes, stream, pointers.data(), nullptr);

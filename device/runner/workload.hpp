@@ -10,11 +10,11 @@ namespace warpgauge::device {
 
 /// One case of a plan, with its kernel loaded and its buffers on the device.
 struct Workload {
-  const protocol::Plan& plan;
   const protocol::Case& shape;
   CUfunction kernel;
+  bool cooperative;
   CUstream stream;
-  std::vector<Buffer> buffers;
+  std::vector<const Buffer*> buffers;
 
   [[nodiscard]] std::vector<CUdeviceptr> addresses() const;
 

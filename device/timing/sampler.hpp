@@ -12,22 +12,37 @@
 namespace warpgauge::device {
 
 /// Takes the samples of one measurement, and drops the disturbed ones. Its owner drives it:
-/// `while (sampler.wants_more()) { sampler.start(); launch(); sampler.stop(); }`
+/// `while (sampler.wants_more()) { sampler.start(); launch(sampler.turn()); sampler.stop(); }`
+/// Several contenders are sampled in rounds, each in a new random order. A round is kept or dropped whole.
 class Sampler {
  public:
   /// Each sample is of `batch` launches. `launch_empty` queues as many empty kernels, in the way that the work will be.
-  Sampler(Stopwatch& stopwatch, protocol::TimingPlan plan, unsigned batch, const std::function<void()>& launch_empty);
+  Sampler(Stopwatch& stopwatch, protocol::TimingPlan plan, unsigned batch, const std::function<void()>& launch_empty,
+          std::size_t contenders = 1);
 
   [[nodiscard]] bool wants_more();
+  /// Whose sample is next, until stop().
+  [[nodiscard]] std::size_t turn() const { return order_[position_]; }
+  /// How many rounds have ended, kept or not.
+  [[nodiscard]] std::uint64_t round() const { return round_; }
   void start();
-  /// Returns whether the sample was kept.
+  /// Returns whether the sample was kept, so far as its round has gone.
   bool stop();
 
-  [[nodiscard]] std::size_t kept() const { return samples_ns_.size(); }
-  [[nodiscard]] protocol::Record result() const;
+  /// Of the contender that was last stopped.
+  [[nodiscard]] std::size_t kept() const { return samples_ns_[last_].size(); }
+  [[nodiscard]] protocol::Record result(std::size_t contender = 0) const;
 
  private:
-  bool keeps(const Conditions& before, const Conditions& after);
+  /// What else was seen with one kept sample.
+  struct Circumstances {
+    double tail_ns = 0;
+    Conditions conditions;
+  };
+
+  bool add(const Stopwatch::Reading& reading, const Conditions& before);
+  void keep_rounds(std::size_t count);
+  void end_round();
 
   Stopwatch& stopwatch_;
   protocol::TimingPlan plan_;
@@ -40,8 +55,17 @@ class Sampler {
   double tick_ns_ = 0;
   bool blocked_ = true;
   const char* stopped_by_ = "";
-  std::vector<double> samples_ns_, tails_ns_, clocks_mhz_, empty_ns_, empty_tails_ns_;
-  std::size_t throttled_ = 0, shared_ = 0, dropped_ = 0, power_capped_ = 0;
+  std::vector<double> empty_ns_, empty_tails_ns_;
+
+  std::vector<std::vector<double>> samples_ns_;  ///< For each contender, as are the circumstances.
+  std::vector<std::vector<Circumstances>> circumstances_;
+  std::vector<std::size_t> order_;
+  std::size_t position_ = 0, last_ = 0;
+  std::uint64_t round_ = 0;
+  struct {
+    bool throttled = false, shared = false, lost = false;
+  } this_round_;
+  std::size_t kept_rounds_ = 0, throttled_ = 0, shared_ = 0, dropped_ = 0;
 };
 
 }  // namespace warpgauge::device

@@ -26,10 +26,12 @@ struct Parameter {
   Destination destination;
   std::string value_name;
   std::string help;
-  bool positional = false;  ///< Positional arguments are required.
+  bool positional = false;
   std::vector<std::string> choices;
   double minimum = 0;
   double maximum = std::numeric_limits<double>::max();
+  char letter = 0;        ///< Of its short flag.
+  bool optional = false;  ///< Of a positional argument; all others are.
 
   [[nodiscard]] bool is_switch() const { return std::holds_alternative<bool*>(destination); }
   [[nodiscard]] bool is_repeatable() const { return std::holds_alternative<std::vector<Given>*>(destination); }

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -132,6 +133,26 @@ std::string suggest(std::string_view typed, const std::vector<std::string>& know
     question = "did you mean \"" + candidate + "\"? ";
   }
   return question + std::string(what) + ": " + (known.empty() ? "none" : join(known, ", "));
+}
+
+std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const auto lead = static_cast<unsigned char>(text[0]);
+    const auto ones = static_cast<std::size_t>(std::countl_one(lead));
+    std::uint32_t point = lead & (0x7f >> ones);
+    std::size_t length = 1;
+    for (; length < std::min(ones, text.size()) && (text[length] & 0xc0) == 0x80; ++length)
+      point = point << 6 | (text[length] & 0x3f);
+    const bool is_shortest = ones == 0 || (ones == length && ones >= 2 && ones <= 4 &&
+                                           point >= (ones == 2   ? 0x80U
+                                                     : ones == 3 ? 0x800U
+                                                                 : 0x10000U));
+    const bool is_character = point <= 0x10ffff && (point < 0xd800 || point > 0xdfff) && (point | 1) != 0xffff;
+    valid += is_shortest && is_character ? text.substr(0, length) : "\xef\xbf\xbd";
+    text.remove_prefix(length);
+  }
+  return valid;
 }
 
 std::string printable(std::string_view text) {

@@ -32,6 +32,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 /// `did you mean "x"? Things: x, y`, without the question where nothing is close.
 std::string suggest(std::string_view typed, const std::vector<std::string>& known, std::string_view what);
 
+/// Bytes that are not UTF-8, and the two characters that XML forbids beside controls, become U+FFFD.
+std::string valid_utf8(std::string_view text);
+
 /// Replaces control characters but tab and newline, so that a user's text cannot drive a terminal.
 std::string printable(std::string_view text);
 

@@ -2,15 +2,11 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <map>
 
 #include "base/text.hpp"
 
 namespace warpgauge::cli {
 namespace {
-
-/// gpuci's.
-const std::map<std::string, std::string> short_flags = {{"target", "-t,"}, {"config", "-c,"}};
 
 std::string joined_prefix(const std::vector<std::string>& words, std::size_t count) {
   return join({words.begin(), words.begin() + static_cast<std::ptrdiff_t>(std::min(count, words.size()))}, " ");
@@ -28,7 +24,7 @@ std::string overview(const std::vector<std::unique_ptr<ops::Operation>>& operati
 
 void declare(CLI::App& app, const Parameter& parameter) {
   const std::string flag =
-      (short_flags.contains(parameter.name) ? short_flags.at(parameter.name) : "") + "--" + parameter.name;
+      (parameter.letter != 0 ? std::string{'-', parameter.letter, ','} : "") + "--" + parameter.name;
   if (parameter.is_switch()) {
     app.add_flag(flag, *std::get<bool*>(parameter.destination), parameter.help);
   } else if (!parameter.positional) {
@@ -45,7 +41,7 @@ void assign_positionals(const Parameters& parameters, const std::vector<std::str
                         const ops::Operation::Description& about) {
   auto word = words.begin();
   for (const Parameter& parameter : parameters) {
-    if (!parameter.positional) continue;
+    if (!parameter.positional || (parameter.optional && word == words.end())) continue;
     if (word == words.end())
       throw input_error(about.name + " needs a " + parameter.value_name, "for example: " + about.example);
     do {
@@ -78,7 +74,8 @@ Invocation parse_operation(std::unique_ptr<ops::Operation> operation, const std:
   std::string usage = "warpgauge " + about.name, footer;
   for (const Parameter& parameter : parameters) {
     if (!parameter.positional) continue;
-    usage += " " + parameter.value_name + (parameter.is_repeatable() ? "..." : "");
+    const std::string value = parameter.value_name + (parameter.is_repeatable() ? "..." : "");
+    usage += parameter.optional ? " [" + value + "]" : " " + value;
     footer += parameter.value_name + ": " + parameter.help + "\n\n";
   }
   CLI::App app(about.summary, usage);

@@ -20,7 +20,12 @@ class Candidate {
   /// Returns false, and changes nothing, where the two cannot be given the same inputs. `baseline` outlives this.
   virtual bool follow(const Candidate& /*baseline*/) { return false; }
 
+  /// Before check(): its values are to be compared with nothing.
+  virtual void drop_reference() {}
+
   virtual void check() = 0;
+  /// After a pass: plants faults in it, and notes which the checks let through. Returns false where it cannot.
+  virtual bool mutate() { return false; }
 
   /// These three are called only on a GPU, and only while the verdict is a pass.
   /// A second time() measures anew, in a new process.
@@ -33,6 +38,7 @@ class Candidate {
   virtual void profile() {}
 
   [[nodiscard]] TestResult& result() { return result_; }
+  [[nodiscard]] const TestResult& result() const { return result_; }
   [[nodiscard]] bool passes() const { return result_.verdict() == Verdict::pass; }
 
   /// More than the one result, for a program with several benchmark sections.
@@ -40,6 +46,13 @@ class Candidate {
 
  protected:
   TestResult result_;
+};
+
+/// One whose result is known with nothing run: it does not compile, or is skipped.
+class SettledCandidate : public Candidate {
+ public:
+  using Candidate::Candidate;
+  void check() override {}
 };
 
 using Candidates = std::vector<std::unique_ptr<Candidate>>;

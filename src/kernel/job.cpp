@@ -3,150 +3,190 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
-#include "base/demangle.hpp"
 #include "base/text.hpp"
-#include "kernel/build/diagnostics.hpp"
-#include "kernel/run/engine_run.hpp"
-#include "kernel/run/kernel_test.hpp"
+#include "kernel/compare/contest.hpp"
+#include "kernel/compare/gate.hpp"
 #include "kernel/run/program_test.hpp"
 
 namespace warpgauge::kernel {
 namespace {
 
-using Step = std::function<std::vector<TestResult>()>;
+using Field = std::vector<const Entrant*>;
 
-Step known_already(TestResult result) {
-  return [result = std::move(result)] { return std::vector{result}; };
-}
+const std::string& kernel_of(const Entrant& entrant) { return entrant.candidate->result().kernel; }
 
-void check_argument(const Given& argument, const std::vector<std::string>& known) {
-  const std::string name = argument_name(argument);
-  if (std::find(known.begin(), known.end(), name) != known.end()) return;
-  throw input_error("--arg " + name + " names no parameter", suggest(name, known, "Parameters"), argument.place);
-}
-
-/// Builds everything, and returns the steps that are left to run.
-class Planner {
- public:
-  Planner(const TestRequest& request, const std::string& target_name, target::Session& session)
-      : request_(request), session_(session), blank_{.target = target_name, .device = session.device} {}
-
-  std::vector<Step> run() {
-    std::vector<SourceFile> sources;
-    sources.reserve(request_.files.size());
-    for (const FileRequest& file : request_.files) sources.emplace_back(file.path, file.defaults, request_.flags);
-    toolchain_ = find_toolchain();
-    for (const SourceFile& source : sources) add_file(source);
-    // A flag serves every kernel that has such a parameter, but it must serve one.
-    for (const Given& argument : request_.flags.arguments) {
-      if (all_compiled_) check_argument(argument, parameters_);
-    }
-    return std::move(steps_);
+/// In the order in which each key first comes.
+std::vector<Field> group_by(const std::vector<Entrant>& entrants,
+                            const std::function<std::string(const Entrant&)>& key) {
+  std::vector<Field> groups;
+  std::map<std::string, std::size_t> positions;
+  for (const Entrant& entrant : entrants) {
+    const auto [position, is_new] = positions.emplace(key(entrant), groups.size());
+    (is_new ? groups.emplace_back() : groups[position->second]).push_back(&entrant);
   }
+  return groups;
+}
 
- private:
-  void add_file(const SourceFile& source) {
-    TestResult blank = blank_;
-    blank.file = source.path();
-    request_.progress("building " + source.path());
-    try {
-      const Compiler compiler = source.compiler(toolchain_, session_.device);
-      // Naming a kernel tests it alone, even where the file has a main.
-      if (compiler.outline().has_main && request_.flags.kernels.empty()) {
-        add_program(source, compiler, blank);
-      } else {
-        add_kernels(source, compiler, blank);
+void measure_alone(Candidate& candidate, const TestRequest& request) {
+  const bool on_gpu = candidate.result().device->gpu.has_value();
+  if (on_gpu && candidate.passes()) candidate.time();
+  if (on_gpu && candidate.passes() && request.profile) candidate.profile();
+}
+
+void test_alone(Candidate& candidate, const TestRequest& request) {
+  request.progress("testing " + candidate.result().label());
+  candidate.check();
+  measure_alone(candidate, request);
+}
+
+void collect(const std::vector<Entrant>& entrants, const TestRequest& request, KernelReport& report) {
+  for (const auto& [candidate, file] : entrants) {
+    if (request.mutate && candidate->passes()) {
+      request.progress("mutating " + candidate->result().label());
+      if (!candidate->mutate()) {
+        candidate->result().findings.push_back(
+            {"not-mutated",
+             Severity::warning,
+             "faults can be planted only in the PTX of a kernel that is tested alone",
+             {file->path},
+             "for a file with a main(), add --kernel NAME"});
       }
-    } catch (const CompileFailure& failure) {
-      all_compiled_ = false;
-      blank.findings = failure.findings;
-      blank.no_timing_reason = "it does not compile";
-      steps_.push_back(known_already(blank));
     }
+    for (TestResult& result : candidate->results()) report.results.push_back(std::move(result));
   }
+}
 
-  void add_program(const SourceFile& source, const Compiler& compiler, TestResult blank) {
-    const Settings& flags = request_.flags;
-    if (request_.files.size() == 1 &&
-        (flags.reference || flags.grid || flags.block || flags.shared || !flags.arguments.empty())) {
-      throw input_error("has a main(), which makes its own arguments and checks its own results",
-                        "add --kernel NAME to test one kernel alone, or drop --arg, --grid, --block and --reference",
-                        {source.path()});
-    }
-    static_cast<void>(source.settings().engine_check_list());
-    const BuiltProgram program = compiler.build_program();
-    blank.build = program.summary;
-    Command command{.arguments = {program.executable}, .output = Output::show};
-    add_library_folder(command, toolchain_.library_folder, false);
-    steps_.emplace_back([&request = request_, &session = session_, command, settings = source.settings(), blank] {
-      request.progress("running " + blank.file);
-      return run_program(command, session, settings, blank);
-    });
+/// Several versions of one file, each with the same several kernels, are compared kernel by kernel.
+bool have_same_kernels(const std::vector<Entrant>& entrants) {
+  std::map<const FileRequest*, std::set<std::string>> names;
+  for (const Entrant& entrant : entrants) {
+    if (!kernel_of(entrant).empty()) names[entrant.request].insert(kernel_of(entrant));
   }
+  return entrants.back().request->origin != 0 && names.size() > 1 &&
+         std::all_of(names.begin(), names.end(),
+                     [&](auto& each) { return each.second.size() > 1 && each.second == names.begin()->second; });
+}
 
-  void add_kernels(const SourceFile& source, const Compiler& compiler, const TestResult& blank) {
-    Selection selection = source.select_kernels(compiler);
-    for (const KernelDefinition& kernel : selection.templates_left_out) {
-      const Place place{display_path(kernel.place.file), kernel.place.line};
-      const std::string message = "the template arguments of " + kernel.name + " cannot be inferred";
-      const std::string hint =
-          "add --kernel '" + kernel.name + "<...>', as a flag or in a `// warpgauge:` comment above it";
-      if (selection.subjects.empty()) throw input_error(message, hint, place);
-      TestResult skipped = blank;
-      skipped.kernel = kernel.name;
-      skipped.skipped = true;
-      skipped.findings = {{"not-tested", Severity::warning, message, place, hint}};
-      steps_.push_back(known_already(skipped));
-    }
-    if (selection.subjects.empty()) {
-      throw input_error("has no __global__ kernel and no main()", "name a CUDA source file", {source.path()});
-    }
-    for (Subject& subject : selection.subjects) {
-      // A reference may stand in the same file as its kernel.
-      const std::string name = kernel_display_name(subject.symbol);
-      if (name == "reference" && selection.subjects.size() > 1) continue;
-      note_parameters(subject);
-      auto test = std::make_shared<KernelTest>(std::move(subject), toolchain_, session_);
-      steps_.emplace_back([&request = request_, test, blank, name] {
-        request.progress("testing " + name);
-        return std::vector{test->run(blank)};
-      });
-    }
-  }
+std::size_t position_of_baseline(const Field& field, std::size_t baseline, std::size_t files) {
+  if (files == 1) return baseline;
+  const auto found =
+      std::find_if(field.begin(), field.end(), [&](auto* each) { return each->request->origin == baseline; });
+  return found == field.end() ? 0 : found - field.begin();
+}
 
-  void note_parameters(const Subject& subject) {
-    const auto signature = subject.module->signatures.find(subject.symbol);
-    if (signature == subject.module->signatures.end() || !signature->second.problem.empty()) return;
-    std::vector<std::string> own;
-    for (const Slot& slot : signature->second.slots) {
-      own.push_back(slot.name);
-      if (std::find(parameters_.begin(), parameters_.end(), slot.name) == parameters_.end())
-        parameters_.push_back(slot.name);
-    }
-    for (const Given& argument : subject.settings.arguments) {
-      if (argument.place.file == subject.place.file) check_argument(argument, own);
-    }
-  }
-
-  const TestRequest& request_;
-  target::Session& session_;
-  TestResult blank_;
-  Toolchain toolchain_;
-  std::vector<Step> steps_;
-  std::vector<std::string> parameters_;
-  bool all_compiled_ = true;
-};
+void gate_one(Candidate& newer, Candidate& older, const TestRequest& request, const Limits& limits,
+              KernelReport& report) {
+  const bool follows = older.follow(newer);
+  // What a kernel computes may change on purpose.
+  older.drop_reference();
+  older.check();
+  std::vector<Score> scores;
+  const Basis basis = race({&older, &newer}, request, scores);
+  TestResult& named = scores[0].standing.result;
+  named.file = newer.result().file;
+  scores[0].standing.name = named.label();
+  if (!follows && !named.cases.empty()) scores[1].standing.differences.emplace_back("its parameters or sizes changed");
+  apply_gate(report.rankings.emplace_back(rank(std::move(scores), 0, basis, Pairing::in_rounds)), limits,
+             newer.result());
+}
 
 }  // namespace
 
-std::vector<TestResult> test_files(const TestRequest& request, const std::string& target_name,
-                                   target::Session& session) {
-  std::vector<TestResult> results;
-  for (const Step& step : Planner(request, target_name, session).run()) {
-    for (TestResult& result : step()) results.push_back(std::move(result));
+KernelReport test_files(const TestRequest& request, const std::string& target_name, target::Session& session) {
+  const std::vector<Entrant> entrants = prepare(request, Purpose::test, target_name, session);
+  const auto series_of = [](const Entrant& each) {
+    return std::to_string(each.request->origin) + " " + kernel_of(each);
+  };
+  KernelReport report;
+  for (const Field& field :
+       group_by(entrants, [&](auto& each) { return each.request->problem + "\n" + series_of(each); })) {
+    if (field.size() == 1 || field[0]->request->tuning.empty()) {
+      for (const Entrant* entrant : field) test_alone(*entrant->candidate, request);
+    } else {
+      report.rankings.emplace_back(hold_contest(field, 0, request)).series = series_of(*field[0]);
+    }
   }
-  return results;
+  mark_changes_of_winner(report.rankings);
+  collect(entrants, request, report);
+  return report;
+}
+
+KernelReport compare_files(const TestRequest& request, std::size_t baseline, const std::string& target_name,
+                           target::Session& session) {
+  const std::size_t files = request.files.back().origin + 1;
+  const auto check_baseline = [&](std::size_t count) {
+    if (baseline < count) return;
+    throw input_error("there is no baseline " + std::to_string(baseline),
+                      "--baseline counts from 0 to " + std::to_string(count - 1));
+  };
+  if (files > 1) check_baseline(files);
+  const std::vector<Entrant> entrants = prepare(request, Purpose::compare, target_name, session);
+  const bool by_kernel = have_same_kernels(entrants);
+  const auto series_of = [&](const Entrant& each) { return by_kernel ? kernel_of(each) : ""; };
+  const std::vector<Field> fields =
+      group_by(entrants, [&](auto& each) { return each.request->problem + "\n" + series_of(each); });
+  if (files == 1 && fields[0].size() == 1 && fields[0][0]->candidate->passes()) {
+    throw input_error("has one kernel, and nothing to compare it with",
+                      "name another file, sweep with --blocks or -D, or use `warpgauge test`", {request.files[0].path});
+  }
+  if (files == 1) check_baseline(fields[0].size());
+  KernelReport report;
+  for (const Field& field : fields) {
+    const std::size_t position = std::min(position_of_baseline(field, baseline, files), field.size() - 1);
+    report.rankings.emplace_back(hold_contest(field, position, request)).series = series_of(*field[0]);
+  }
+  mark_changes_of_winner(report.rankings);
+  collect(entrants, request, report);
+  return report;
+}
+
+KernelReport gate_files(const TestRequest& request, const GitVersion& older, const Limits& limits,
+                        const std::string& target_name, target::Session& session) {
+  for (const FileRequest& file : request.files) {
+    if (!file.commands) continue;
+    throw input_error("a kernel with its own commands cannot be gated against a git ref",
+                      "gate it against a stored run", file.commands->place);
+  }
+  const std::vector<Entrant> entrants = prepare(request, Purpose::test, target_name, session);
+  KernelReport report;
+  const auto file_of = [&](const Entrant& each) { return std::to_string(each.request - request.files.data()); };
+  for (const Field& field : group_by(entrants, file_of)) {
+    TestRequest recalled{.progress = request.progress};
+    std::vector<Entrant> versions;
+    std::string why_none = older.ref() + " does not have it";
+    if (std::optional<FileRequest> file = older.recall(*field[0]->request)) {
+      file->tuning = trim(file->tuning + " " + older.ref());
+      recalled.files = {*file};
+      try {
+        versions = prepare(recalled, Purpose::recall, target_name, session);
+      } catch (const Error& error) {
+        if (error.code() != ExitCode::bad_input) throw;
+        why_none = "in " + older.ref() + ", " + error.message();
+      }
+    }
+    for (const Entrant* entrant : field) {
+      Candidate& newer = *entrant->candidate;
+      // A program has no name before it runs, nor has a file that does not compile. A file's only kernel may be
+      // renamed.
+      const auto version = std::find_if(versions.begin(), versions.end(), [&](const Entrant& each) {
+        return kernel_of(each) == kernel_of(*entrant) || kernel_of(each).empty() ||
+               (versions.size() == 1 && field.size() == 1);
+      });
+      request.progress("testing " + newer.result().label());
+      newer.check();
+      if (newer.passes() && version != versions.end()) {
+        gate_one(newer, *version->candidate, request, limits, report);
+      } else if (newer.passes()) {
+        measure_alone(newer, request);
+        note_no_baseline(newer.result(), why_none);
+      }
+    }
+  }
+  collect(entrants, request, report);
+  return report;
 }
 
 TestResult execute(const std::vector<std::string>& arguments, Output output, const Settings& settings) {

@@ -1,30 +1,26 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "kernel/settings.hpp"
-#include "model/test_result.hpp"
+#include "kernel/compare/git_version.hpp"
+#include "kernel/request.hpp"
+#include "model/ranking.hpp"
 #include "target/target.hpp"
 
 namespace warpgauge::kernel {
 
-struct FileRequest {
-  std::string path;
-  Settings defaults;  ///< From the config. The file's comments override them.
-};
+/// Checks every kernel and program of the files on one target, and times them if it is a GPU. In a sweep, each
+/// kernel's combinations are ranked.
+KernelReport test_files(const TestRequest& request, const std::string& target_name, target::Session& session);
 
-struct TestRequest {
-  std::vector<FileRequest> files;
-  Settings flags;  ///< They override everything.
-  std::function<void(const std::string&)> progress = [](const std::string&) {};
-};
+/// Ranks the kernels and programs of all the files. `baseline` counts files, or the kernels of a single file.
+KernelReport compare_files(const TestRequest& request, std::size_t baseline, const std::string& target_name,
+                           target::Session& session);
 
-/// Checks every kernel and program of the files on one target, and times them if it is a GPU. All is built first, so
-/// wrong input is refused before anything runs.
-std::vector<TestResult> test_files(const TestRequest& request, const std::string& target_name,
-                                   target::Session& session);
+/// Tests the files, each kernel beside its older version, and fails those that got worse by more than the limits.
+KernelReport gate_files(const TestRequest& request, const GitVersion& older, const Limits& limits,
+                        const std::string& target_name, target::Session& session);
 
 /// Runs a program that is already built on the CPU engine.
 TestResult execute(const std::vector<std::string>& arguments, Output output, const Settings& settings);

@@ -28,7 +28,8 @@ Parameters Settings::parameters() {
        .choices = {"cuda", "hip", "pytorch", "triton"}},
       {"kernel", &kernels, "NAME", "Test only this kernel, or a template instance such as 'gemm<16>'"},
       {"arg", &arguments, "NAME=VALUE",
-       "A scalar, N=1000, or a buffer and its element count, 'A=[M*K]', with an optional fill: :random, "
+       "A scalar, N=1000; sizes to sweep, N=1024,4096; or a buffer and its element count, 'A=[M*K]', with an optional "
+       "fill: :random, "
        ":random(LO,HI), :zeros, :ones or :iota"},
       {"grid", &grid, "X[,Y[,Z]]", "Blocks in the grid; each is an expression such as ceil(N/256)"},
       {"block", &block, "X[,Y[,Z]]", "Threads in a block"},

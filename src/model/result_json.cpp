@@ -55,6 +55,14 @@ Json launch_json(const LaunchRecord& launch) {
           {"lines", launch.lines}};
 }
 
+Json mutant_json(const Mutant& mutant) {
+  return {{"kind", mutant.kind},
+          {"file", mutant.place.file},
+          {"line", mutant.place.line},
+          {"change", mutant.change},
+          {"caught_by", nonempty(mutant.caught_by)}};
+}
+
 template <class Item, class Convert>
 Json list_of(const std::vector<Item>& items, Convert convert) {
   Json list = Json::array();
@@ -143,6 +151,8 @@ void to_json(Json& json, const TestResult& result) {
   };
   json = {{"file", result.file},
           {"kernel", nonempty(result.kernel)},
+          {"id", nonempty(result.id)},
+          {"variant", nonempty(result.variant)},
           {"target", result.target},
           {"device", or_null(result.device)},
           {"verdict", name_of(result.verdict())},
@@ -160,6 +170,7 @@ void to_json(Json& json, const TestResult& result) {
           {"cases", list_of(result.cases, case_json)},
           {"tolerances", list_of(result.tolerances, tolerance_json)},
           {"launches", list_of(result.launches, launch_json)},
+          {"mutants", result.mutants ? list_of(*result.mutants, mutant_json) : Json()},
           {"build", result.build ? build_json(*result.build) : Json()}};
 }
 

@@ -5,7 +5,8 @@
 namespace warpgauge {
 
 bool withholds_verdict(const Finding& finding) {
-  return finding.kind == "unsupported" || finding.kind == "reference-failed" || finding.kind == "target-failed";
+  return finding.kind == "unsupported" || finding.kind == "reference-failed" || finding.kind == "target-failed" ||
+         finding.kind == "not-comparable";
 }
 
 Verdict TestResult::verdict() const {
@@ -18,6 +19,21 @@ Verdict TestResult::verdict() const {
     }
   }
   return result;
+}
+
+std::string TestResult::label() const {
+  return (id.empty() ? file : id) + (kernel.empty() ? "" : ": " + kernel) +
+         (variant.empty() ? "" : " (" + variant + ")");
+}
+
+std::optional<Counters> TestResult::total_counters() const {
+  if (launches.empty()) return std::nullopt;
+  if (!cases.empty()) return launches.front().counters;
+  Counters total;
+  for (const LaunchRecord& launch : launches) {
+    for (const auto& [name, field] : counter_fields) total.*field += launch.calls * (launch.counters.*field);
+  }
+  return total;
 }
 
 const char* name_of(Verdict verdict) {

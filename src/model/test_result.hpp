@@ -59,10 +59,20 @@ struct BuildSummary {
   std::vector<Finding> findings;  ///< What the build itself has to say of code that compiles.
 };
 
+/// A fault that was planted in a kernel, to see whether its test notices.
+struct Mutant {
+  std::string kind;  ///< "dropped-barrier", "off-by-one", "swapped-operands" or "dropped-store".
+  Place place;
+  std::string change;     ///< In the PTX.
+  std::string caught_by;  ///< The kind of finding; empty where the test let it through.
+};
+
 /// One kernel, or one program, on one target.
 struct TestResult {
   std::string file;
-  std::string kernel;  ///< Empty for a program, and for a file that did not compile.
+  std::string kernel;   ///< Empty for a program, and for a file that did not compile.
+  std::string id;       ///< From a kernel config.
+  std::string variant;  ///< What tells it from the others of its file: "N=1024 -DTILE=16", or a git ref.
   std::string target;
   std::optional<Device> device;
   std::optional<std::string> reference;
@@ -78,8 +88,13 @@ struct TestResult {
   std::optional<HardwareCounters> hardware_counters;  ///< Null where none were asked for.
   std::vector<LaunchRecord> launches;                 ///< From the CPU engine.
   std::optional<int> exit_status;                     ///< Of a program that exited.
+  std::optional<std::vector<Mutant>> mutants;
 
   [[nodiscard]] Verdict verdict() const;
+  /// "add.cu: add (N=1024)"
+  [[nodiscard]] std::string label() const;
+  /// The engine's: of a kernel's first launch; of a program, each kernel's first launch times its calls.
+  [[nodiscard]] std::optional<Counters> total_counters() const;
 };
 
 /// Whether an error finding says that nothing could be learnt, rather than that the code is wrong.

@@ -45,18 +45,6 @@ void assign(const Parameter& parameter, const Yaml& value) {
   if (!parameter.is_repeatable()) parameter.assign({join(parts, ","), value.place});
 }
 
-void read_setting(kernel::Settings& settings, const Yaml& entry, std::vector<std::string> known) {
-  const auto renamed = flag_of_key.find(entry.key);
-  for (const Parameter& parameter : settings.parameters()) {
-    std::string& key = known.emplace_back(parameter.name);
-    std::replace(key.begin(), key.end(), '-', '_');
-    if (key == entry.key || (renamed != flag_of_key.end() && renamed->second == parameter.name))
-      return assign(parameter, entry);
-  }
-  for (const auto& [key, flag] : flag_of_key) known.push_back(key);
-  throw entry.unknown_key(known);
-}
-
 target::Target read_target(const Yaml& node) {
   std::map<std::string, const Yaml*> keys;
   for (const Yaml& entry : node.entries()) keys[entry.key] = &entry;
@@ -97,6 +85,18 @@ void read_targets(Config& config, const Yaml& list) {
 }
 
 }  // namespace
+
+void read_setting(kernel::Settings& settings, const Yaml& entry, std::vector<std::string> known) {
+  const auto renamed = flag_of_key.find(entry.key);
+  for (const Parameter& parameter : settings.parameters()) {
+    std::string& key = known.emplace_back(parameter.name);
+    std::replace(key.begin(), key.end(), '-', '_');
+    if (key == entry.key || (renamed != flag_of_key.end() && renamed->second == parameter.name))
+      return assign(parameter, entry);
+  }
+  for (const auto& [key, flag] : flag_of_key) known.push_back(key);
+  throw entry.unknown_key(known);
+}
 
 kernel::Settings Config::settings_for(const fs::path& file) const {
   const fs::path path = fs::absolute(file).lexically_normal();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/yaml.hpp"
 #include "kernel/settings.hpp"
 #include "target/target.hpp"
 
@@ -21,6 +22,9 @@ struct Config {
   /// A target of the config, or one that is built in.
   [[nodiscard]] target::Target find_target(const std::string& name) const;
 };
+
+/// Sets what `entry` names. A key that is no setting, and not among `known`, is an input error.
+void read_setting(kernel::Settings& settings, const Yaml& entry, std::vector<std::string> known);
 
 /// The named file; else the working folder's, if it has one.
 Config load_config(const std::optional<Given>& named);

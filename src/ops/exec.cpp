@@ -1,5 +1,6 @@
 #include "kernel/job.hpp"
 #include "ops/operations.hpp"
+#include "ops/outputs.hpp"
 #include "ops/recording.hpp"
 #include "report/test_text.hpp"
 
@@ -22,6 +23,9 @@ class Exec : public Operation {
       if (setting.name == "checks" || setting.name == "seed" || setting.name == "timeout")
         all.push_back(std::move(setting));
     }
+    for (Parameter& output : outputs_.parameters()) {
+      if (output.name != "format") all.push_back(std::move(output));
+    }
     all.push_back(recording_.parameter());
     return all;
   }
@@ -30,16 +34,19 @@ class Exec : public Operation {
     std::vector<std::string> arguments;
     arguments.reserve(command_.size());
     for (const Given& word : command_) arguments.push_back(word.text);
-    const std::vector results = {
-        kernel::execute(arguments, context.wants_json ? Output::show : Output::pass_through, settings_)};
-    const std::string run = recording_.finish("exec", results, context, json);
-    return {exit_code_of(results), report::result_text(context.style, results[0]) + run, true};
+    outputs_.check();
+    const KernelReport report{
+        {kernel::execute(arguments, context.wants_json ? Output::show : Output::pass_through, settings_)}};
+    const std::string run = recording_.finish("exec", report, context, json);
+    const std::string text = report::result_text(context.style, report.results[0]) + run;
+    return {exit_code_of(report.results), outputs_.write("exec", report, context, text, json), true};
   }
 
  private:
   std::vector<Given> command_;
   kernel::Settings settings_;
   Recording recording_;
+  Outputs outputs_;
 };
 
 }  // namespace

@@ -5,6 +5,9 @@
 namespace warpgauge::ops {
 
 std::unique_ptr<Operation> make_test();
+std::unique_ptr<Operation> make_analyze();
+std::unique_ptr<Operation> make_compare();
+std::unique_ptr<Operation> make_discover();
 std::unique_ptr<Operation> make_exec();
 std::unique_ptr<Operation> make_env();
 std::unique_ptr<Operation> make_runs_list();

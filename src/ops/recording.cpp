@@ -7,6 +7,7 @@
 
 #include "base/locations.hpp"
 #include "base/text.hpp"
+#include "model/ranking_json.hpp"
 #include "model/result_json.hpp"
 #include "ops/environment.hpp"
 #include "store/run_store.hpp"
@@ -35,20 +36,21 @@ void index_result(const TestResult& result, const std::string& prefix, Run& run)
   }
 }
 
-Run make_run(const std::string& command, const std::vector<TestResult>& results, const Json& results_json) {
+Run make_run(const std::string& command, const std::vector<TestResult>& results, Json document) {
   const fs::path first = results.at(0).file;
   const Json git = git_json(fs::absolute(first).parent_path());
   Json environment = host_json();
   environment["git"] = git;
-  Run run{.alias = first.stem(),
-          .command = command,
-          .document = json_text({{"environment", environment}, {"results", results_json}})};
+  document["environment"] = environment;
+  Run run{.alias = first.stem(), .command = command, .document = json_text(document)};
   std::set<std::string> devices;
   for (const TestResult& result : results) {
     if (result.device) devices.insert(result.device->name);
     if (result.device && result.device->gpu) run.tags["chip"] = "gpu";
-    index_result(result, result.file + (result.kernel.empty() ? "" : "/" + result.kernel) + "/" + result.target + "/",
-                 run);
+    std::vector<std::string> parts = {result.id.empty() ? result.file : result.id, result.kernel, result.variant,
+                                      result.target};
+    std::erase(parts, "");
+    index_result(result, join(parts, "/") + "/", run);
   }
   const ExitCode code = exit_code_of(results);
   run.tags["verdict"] = name_of(code == ExitCode::passed   ? Verdict::pass
@@ -61,13 +63,16 @@ Run make_run(const std::string& command, const std::vector<TestResult>& results,
 
 }  // namespace
 
-std::string Recording::finish(const std::string& command, const std::vector<TestResult>& results,
-                              const Context& context, Json& json) const {
+std::string Recording::finish(const std::string& command, const KernelReport& report, const Context& context,
+                              Json& json) const {
+  Json document = {{"results", report.results}};
+  if (!report.rankings.empty()) add_rankings(document, report.rankings);
   json["run_id"] = nullptr;
-  json["results"] = results;
+  json.update(document);
   if (disabled) return {};
   try {
-    const std::string id = store::RunStore(data_folder()).record(make_run(command, results, json["results"]));
+    const std::string id =
+        store::RunStore(data_folder()).record(make_run(command, report.results, std::move(document)));
     json["run_id"] = id;
     return context.style.paint(report::Colour::faint, "run " + id) + "\n";
   } catch (const Error& error) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/test_result.hpp"
+#include "model/ranking.hpp"
 #include "ops/operation.hpp"
 
 namespace warpgauge::ops {
@@ -11,10 +11,9 @@ struct Recording {
 
   Parameter parameter() { return {"no-record", &disabled, "", "Do not keep this run in the store"}; }
 
-  /// Stores the results as one run, and adds `run_id` and `results` to `json`. If the store cannot be written, that
-  /// is a warning: the results are still shown. Returns a line that names the run.
-  std::string finish(const std::string& command, const std::vector<TestResult>& results, const Context& context,
-                     Json& json) const;
+  /// Stores the results as one run, and adds `run_id`, `results` and any rankings to `json`. If the store cannot be
+  /// written, that is a warning: the results are still shown. Returns a line that names the run.
+  std::string finish(const std::string& command, const KernelReport& report, const Context& context, Json& json) const;
 };
 
 }  // namespace warpgauge::ops

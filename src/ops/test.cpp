@@ -1,8 +1,9 @@
+#include <algorithm>
+
 #include "kernel/job.hpp"
-#include "ops/config.hpp"
+#include "ops/baselines.hpp"
+#include "ops/kernel_call.hpp"
 #include "ops/operations.hpp"
-#include "ops/recording.hpp"
-#include "report/test_text.hpp"
 
 namespace warpgauge::ops {
 namespace {
@@ -10,68 +11,61 @@ namespace {
 class Test : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"test", "Check CUDA kernels or programs, and time them on a GPU",
+    return {"test", "Check kernels or programs, and time them on a GPU",
             "warpgauge test add.cu --arg N=1000 --reference add_ref.cpp"};
   }
 
   Parameters parameters() override {
-    Parameters all = {
-        {.name = "paths",
-         .destination = &paths_,
-         .value_name = "FILE",
-         .help = "CUDA source files",
-         .positional = true},
-        {"target", &targets_, "NAME",
-         "cpu, local, or a target of the config (default: the config's; else local if a GPU answers)"},
-        {"config", &config_, "FILE", "Default: warpgauge.yml or gpuci.yml in the working folder"},
-    };
-    for (Parameter& setting : request_.flags.parameters()) all.push_back(std::move(setting));
-    all.push_back(recording_.parameter());
+    Parameters all = call_.parameters();
+    all.push_back({"against", &against_, "REF", "Fail on a regression from this git ref, stored run or output folder"});
+    for (Parameter& limit : limits_.parameters()) all.push_back(std::move(limit));
     return all;
   }
 
   Outcome run(const Context& context, Json& json) override {
-    const Config config = load_config(config_);
-    for (const Given& path : paths_) request_.files.push_back({path.text, config.settings_for(path.text)});
-    request_.progress = context.progress;
-    std::vector<target::Target> targets = targets_.empty() ? config.targets : std::vector<target::Target>();
-    for (const Given& name : targets_) targets.push_back(config.find_target(name.text));
-
-    std::vector<TestResult> results;
-    if (targets.empty()) {
-      auto [target, session] = target::open_default();
-      results = kernel::test_files(request_, target.name, session);
+    if (limits_.any() && !against_) throw input_error("a limit needs something to compare with", "add --against REF");
+    const kernel::TestRequest request = call_.make_request(context);
+    const KernelReport report = against_ ? gate(request) : call_.run_on_targets(request, kernel::test_files);
+    const auto by_counters = [](const Ranking& ranking) { return ranking.basis == Basis::counters; };
+    if (limits_.slowdown && !limits_.growth &&
+        std::any_of(report.rankings.begin(), report.rankings.end(), by_counters)) {
+      context.warn(
+          "with no GPU there is no time for --max-slowdown, so the counters were gated, as by --max-growth 5%");
     }
-    for (const target::Target& target : targets) {
-      for (TestResult& result : test_on(target, targets.size() == 1)) results.push_back(std::move(result));
-    }
-    const std::string run = recording_.finish("test", results, context, json);
-    return {exit_code_of(results), report::test_text(context.style, results) + run};
+    return call_.finish(report, context, json, report_text(context.style, report));
   }
 
  private:
-  /// Among several, one target that fails does not hide the others' results.
-  [[nodiscard]] std::vector<TestResult> test_on(const target::Target& target, bool is_alone) const {
-    try {
-      target::Session session = target::open(target);
-      return kernel::test_files(request_, target.name, session);
-    } catch (const Error& error) {
-      if (is_alone || error.code() != ExitCode::no_verdict) throw;
-      std::vector<TestResult> results;
-      for (const Given& path : paths_) {
-        const Finding finding{
-            .kind = "target-failed", .message = error.what(), .place = {path.text}, .hint = error.hint()};
-        results.push_back(
-            {.file = path.text, .target = target.name, .findings = {finding}, .no_timing_reason = "the target failed"});
-      }
-      return results;
+  [[nodiscard]] KernelReport gate(const kernel::TestRequest& request) const {
+    const kernel::Limits limits = limits_.limits();
+    const std::string& ref = against_->text;
+    const std::string& file = request.files[0].path;
+    // A run's id begins as a commit's does, so a prefix can settle which is meant.
+    const std::string name = ref.starts_with("run:") ? ref.substr(4) : ref;
+    if (const auto commit = name == ref ? kernel::find_commit(file, ref) : std::nullopt) {
+      const kernel::GitVersion older(file, ref, *commit);
+      return call_.run_on_targets(request, [&](auto& files, auto& target, auto& session) {
+        return kernel::gate_files(files, older, limits, target, session);
+      });
     }
+    const kernel::StoredResults older = load_baseline(name);
+    KernelReport report = call_.run_on_targets(request, kernel::test_files);
+    for (Ranking& ranking : kernel::compare_with_stored(older, report.results, limits))
+      report.rankings.push_back(std::move(ranking));
+    return report;
   }
 
-  std::vector<Given> paths_, targets_;
-  std::optional<Given> config_;
-  kernel::TestRequest request_;
-  Recording recording_;
+  static kernel::StoredResults load_baseline(const std::string& name) try {
+    return load_results(name);
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::bad_input || !error.place().file.empty()) throw;
+    throw input_error("--against " + name + " is no git ref and no output folder, and " + error.message(),
+                      "a shallow clone must fetch the ref first; `warpgauge runs list` shows the runs");
+  }
+
+  KernelCall call_{"test"};
+  std::optional<Given> against_;
+  LimitFlags limits_;
 };
 
 }  // namespace

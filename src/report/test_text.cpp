@@ -15,15 +15,6 @@ namespace {
 /// A kernel under this many times an empty one's is mostly overhead.
 constexpr double short_kernel = 10;
 
-Cell status_of(const TestResult& result) {
-  constexpr std::array colours = {Colour::green, Colour::red, Colour::yellow, Colour::faint};
-  const Verdict verdict = result.verdict();
-  // A program checks its own values.
-  const bool unchecked = verdict == Verdict::pass && !result.reference && !result.cases.empty();
-  return {std::string(name_of(verdict)) + (unchecked ? " (no reference)" : ""),
-          colours.at(static_cast<std::size_t>(verdict))};
-}
-
 std::string fact(const Style& style, const std::string& label, const std::string& text) {
   return text.empty() ? "" : "  " + style.paint(Colour::faint, fmt::format("{:<10}", label)) + printable(text) + "\n";
 }
@@ -104,6 +95,13 @@ std::string counters_text(const Counters& counts) {
                      counts.divergent_branches);
 }
 
+std::string mutants_text(const std::vector<Mutant>& mutants) {
+  const auto caught = std::count_if(mutants.begin(), mutants.end(), [](auto& each) { return !each.caught_by.empty(); });
+  return fmt::format("the test caught {} of {} planted faults", caught, mutants.size());
+}
+
+}  // namespace
+
 std::string finding_text(const Style& style, const Finding& finding) {
   constexpr std::array colours = {Colour::red, Colour::yellow, Colour::blue};
   std::string text =
@@ -120,12 +118,19 @@ std::string finding_text(const Style& style, const Finding& finding) {
   return text;
 }
 
-}  // namespace
+Cell status_of(const TestResult& result) {
+  constexpr std::array colours = {Colour::green, Colour::red, Colour::yellow, Colour::faint};
+  const Verdict verdict = result.verdict();
+  // A program checks its own values.
+  const bool unchecked = verdict == Verdict::pass && !result.reference && !result.cases.empty();
+  return {std::string(name_of(verdict)) + (unchecked ? " (no reference)" : ""),
+          colours.at(static_cast<std::size_t>(verdict))};
+}
 
 std::string result_text(const Style& style, const TestResult& result) {
   const Cell status = status_of(result);
-  std::string text = style.paint(Colour::bold, result.file + (result.kernel.empty() ? "" : ": " + result.kernel)) +
-                     " on " + printable(result.target) + ": " + style.paint(status.colour, status.text) + "\n";
+  std::string text = style.paint(Colour::bold, result.label()) + " on " + printable(result.target) + ": " +
+                     style.paint(status.colour, status.text) + "\n";
   text += fact(style, "given", flags_text(result.settings, false)) +
           fact(style, "inferred", flags_text(result.settings, true));
   text += fact(style, "checked", checked_text(result));
@@ -136,6 +141,7 @@ std::string result_text(const Style& style, const TestResult& result) {
   if (result.launches.size() == 1 && result.verdict() == Verdict::pass)
     text += fact(style, "counters", counters_text(result.launches[0].counters));
   if (result.hardware_counters) text += hardware_counters_text(style, *result.hardware_counters);
+  if (result.mutants) text += fact(style, "mutants", mutants_text(*result.mutants));
   if (style.verbose) {
     for (const AppliedTolerance& each : result.tolerances) {
       text +=
@@ -151,13 +157,11 @@ std::string result_text(const Style& style, const TestResult& result) {
   return guess_note.empty() ? text : text + "  note: " + printable(guess_note) + "\n";
 }
 
-std::string test_text(const Style& style, const std::vector<TestResult>& results) {
-  std::string text;
+std::vector<std::vector<Cell>> summary_rows(const std::vector<TestResult>& results) {
   std::vector<std::vector<Cell>> rows = {{{"Kernel"}, {"Target"}, {"GPU"}, {"Status"}, {"Median"}, {"Compile"}}};
   for (const TestResult& result : results) {
-    text += result_text(style, result) + "\n";
     const auto& build = result.build;
-    rows.push_back({{result.kernel.empty() ? result.file : result.kernel},
+    rows.push_back({{result.kernel.empty() ? result.label() : std::string(trim(result.kernel + " " + result.variant))},
                     {result.target},
                     {!result.device       ? "-"
                      : result.device->gpu ? result.device->name
@@ -168,7 +172,7 @@ std::string test_text(const Style& style, const std::vector<TestResult>& results
                      : build->cached ? "cached"
                                      : fmt::format("{:.1f} s", static_cast<double>(build->compile_ns) / 1e9)}});
   }
-  return text + table(style, rows, 4);
+  return rows;
 }
 
 }  // namespace warpgauge::report

@@ -5,8 +5,12 @@
 
 namespace warpgauge::report {
 
-/// Each result with its findings, then a table of all.
-std::string test_text(const Style& style, const std::vector<TestResult>& results);
+/// A heading, then a row for each result. Numbers begin in column 4.
+std::vector<std::vector<Cell>> summary_rows(const std::vector<TestResult>& results);
+
+std::string finding_text(const Style& style, const Finding& finding);
+
+Cell status_of(const TestResult& result);
 
 /// One result with its findings.
 std::string result_text(const Style& style, const TestResult& result);

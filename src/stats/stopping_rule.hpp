@@ -20,7 +20,13 @@ class StoppingRule {
   [[nodiscard]] std::optional<const char*> verdict(const std::vector<double>& samples, double tick,
                                                    double elapsed_s) const;
 
+  /// Likewise for contenders that are timed in rounds, where it is each one's ratio to the first that must be known.
+  [[nodiscard]] std::optional<const char*> verdict_on_rounds(const std::vector<std::vector<double>>& samples,
+                                                             double tick, double elapsed_s) const;
+
  private:
+  [[nodiscard]] std::optional<const char*> limit_reached(std::size_t count, double elapsed_s) const;
+
   std::size_t runs_;
   double budget_s_;
 };

@@ -110,8 +110,8 @@ def test_faults_on_a_gpu(bench):
         "misaligned": "if (i < n) *(float2*)(out + 1) = {in[i], 0}",
         "asserts": "assert(i < n); out[i] = in[i]",
         "reads_past": "if (i < n) out[i] = in[i] + 0 * in[i + 1]",
-        "tires": "if (i < n && ++calls[i] <= 6) out[i] = in[i]",
-        "remembers": "if (i < n) { if (++calls[i] <= 4) cache[i] = in[i]; out[i] = cache[i]; }",
+        "tires": "if (i < n && ++calls[i] <= 3) out[i] = in[i]",
+        "remembers": "if (i < n) { if (++calls[i] <= 3) cache[i] = in[i]; out[i] = cache[i]; }",
         "wobbles": "if (i < n) out[i] = in[i] * (1 + ++calls[i] % 3 * 2e-7f)",
     }
     source = "#include <cassert>\n__device__ int calls[1000];\n__device__ float cache[1000];\n" + "".join(

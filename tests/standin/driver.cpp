@@ -4,9 +4,11 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <numeric>
 #include <vector>
 
 #include "timeline.hpp"
@@ -14,9 +16,10 @@
 #undef cuEventElapsedTime
 #define QUOTE(name) #name
 #define ENGINE(name) reinterpret_cast<decltype(&(name))>(engine_symbol(QUOTE(name)))
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the lists bring their own.
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own.
 #define FORWARD(name, parameters, arguments) \
   CUresult name parameters { return ENGINE(name) arguments; }
+// NOLINTEND(bugprone-macro-parentheses)
 
 using standin::attribute;
 using standin::timeline;
@@ -38,7 +41,7 @@ struct Launch {
   std::vector<unsigned> shape;
   std::vector<std::string> parameters;
 
-  auto operator<=>(const Launch&) const = default;
+  auto operator<=>(const Launch&) const = default;  // NOLINT(modernize-use-nullptr)
 
   [[nodiscard]] CUresult run() const {
     std::vector<std::string> copies = parameters;
@@ -59,6 +62,15 @@ using Graph = std::vector<Launch>;
 std::map<CUfunction, std::string> names;
 Graph* capture = nullptr;
 
+/// A test scripts a kernel's speed in its source: `__device__ float standin_pace[] = {1.1, 0.9}` is its time over the
+/// recorded one, in launches of under 4,096 threads and in larger ones.
+std::map<CUfunction, std::array<float, 2>> paces;
+
+double pace_of(const Launch& launch) {
+  const unsigned threads = std::accumulate(launch.shape.begin(), launch.shape.end() - 1, 1U, std::multiplies());
+  return paces.contains(launch.kernel) ? paces[launch.kernel][threads < 4096 ? 0 : 1] : 1;
+}
+
 CUresult wait() {
   timeline().synchronize();
   return ENGINE(cuCtxSynchronize)();
@@ -76,6 +88,7 @@ CUresult submit(const Launch& launch) {
     timeline().touch_memory(launch.number(1), false);
     return launch.number(1) < 1 << 20 ? launch.run() : CUDA_SUCCESS;
   }
+  timeline().pace = pace_of(launch);
   timeline().launch(name == "warpgauge_empty");
   return launch.run();
 }
@@ -176,6 +189,9 @@ CUresult cuCtxResetPersistingL2Cache() {
 CUresult cuModuleGetFunction(CUfunction* kernel, CUmodule module, const char* name) {
   const CUresult status = ENGINE(cuModuleGetFunction)(kernel, module, name);
   if (status == CUDA_SUCCESS) names[*kernel] = name;
+  if (CUdeviceptr pace = 0; ENGINE(cuModuleGetGlobal)(&pace, nullptr, module, "standin_pace") == CUDA_SUCCESS) {
+    ENGINE(cuMemcpyDtoH)(paces[*kernel].data(), pace, sizeof paces[*kernel]);
+  }
   return status;
 }
 
@@ -210,6 +226,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, uns
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream /*stream*/) {
   const Graph& graph = *reinterpret_cast<Graph*>(executable);
+  timeline().pace = pace_of(graph.at(0));
   timeline().launch_graph(names[graph.at(0).kernel] == "warpgauge_empty", graph.size());
   // To save time, equal launches run twice at most: enough for a kernel that works in place to go wrong.
   std::map<Launch, int> runs;

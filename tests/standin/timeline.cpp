@@ -28,7 +28,8 @@ Load Timeline::load() const {
 double Timeline::duration_ns(bool is_empty, const std::string& way) {
   if (is_empty) return next_sample_ns("empty", way);
   if (gate != nullptr) ++timed_launches;
-  return next_sample_ns(scenario_text("kernel", "add-1048576"), way) * load().slowdown;
+  const double warming_up = 1 + scenario_number("drift", 0) * timed_launches;
+  return next_sample_ns(scenario_text("kernel", "add-1048576"), way) * load().slowdown * pace * warming_up;
 }
 
 void Timeline::launch(bool is_empty, bool on_timed_stream) {

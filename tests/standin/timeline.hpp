@@ -15,6 +15,7 @@ struct Timeline {
   double other_streams_end_ns = 0;
   double busy_ns = 0;
   int timed_launches = 0;
+  double pace = 1;  ///< Of the next launch.
   std::string cache = "warm";
   bool lines_are_pinned = false;  ///< Any kernel may have pinned its data in L2.
   /// While a blocking kernel holds the stream: its gate, and the means to let it run to its end.

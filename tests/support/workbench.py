@@ -19,6 +19,17 @@ VECTOR_ADD = """__global__ void vectorAdd(float* A, float* B, float* C, int N) {
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 
 
+def paced_add(pace, body="if (i < n) c[i] = a[i] + b[i];"):
+    """On the stand-in it takes `pace` times the recorded time."""
+    paces = pace if isinstance(pace, str) else f"{pace}, {pace}"
+    return f"""__device__ float standin_pace[] = {{{paces}}};
+__global__ void add(const float* a, const float* b, float* c, int n) {{
+  {INDEX}
+  {body}
+}}
+"""
+
+
 class Answer:
     def __init__(self, process):
         self.status, self.stderr = process.returncode, process.stderr

@@ -1,1 +1,2 @@
-warpgauge_tests(unit_tests wg_kernel wg_store wg_report)
+find_package(ZLIB REQUIRED)
+warpgauge_tests(unit_tests wg_kernel wg_store wg_report ZLIB::ZLIB)

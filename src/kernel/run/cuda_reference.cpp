@@ -6,6 +6,7 @@
 
 #include "base/demangle.hpp"
 #include "kernel/build/diagnostics.hpp"
+#include "kernel/infer/following.hpp"
 #include "kernel/run/runner_call.hpp"
 
 namespace warpgauge::kernel {
@@ -23,11 +24,7 @@ Subject pick_kernel(std::vector<Subject> kernels, const Subject& tested, const f
 }
 
 void check_signature(const Subject& reference, const Subject& tested) {
-  const auto same = [](const Slot& a, const Slot& b) {
-    return a.is_pointer == b.is_pointer && a.element == b.element && a.parameter == b.parameter && a.offset == b.offset;
-  };
-  const auto &ours = reference.signature().slots, &theirs = tested.signature().slots;
-  if (std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), same)) return;
+  if (have_same_slots(reference.signature(), tested.signature())) return;
   throw input_error("the reference takes (" + reference.signature().text() + ")",
                     "give it the kernel's parameters, (" + tested.signature().text() + ")", reference.place);
 }
@@ -38,15 +35,14 @@ class CudaReference : public Reference {
 
   Contents run(const Trial& trial, const Observation& launch, Rounding /*rounding*/) override {
     protocol::Case shape = trial.plan;
-    const protocol::Case own = own_launch(trial);
+    const protocol::Case own = trial_with_scalars_of(trial, subject_.recipe, subject_.signature(), false).plan;
     shape.grid = own.grid;
     shape.block = own.block;
     shape.shared_bytes = own.shared_bytes;
     shape.inputs = {launch.inputs};
     shape.timing.reset();
-    RunnerOutcome outcome =
-        call_runner(session_, *subject_.module, {subject_.symbol, subject_.recipe.cooperative, 0, {shape}},
-                    subject_.settings, subject_.settings.timeout());
+    RunnerOutcome outcome = call_runner(session_, {subject_.module.get()}, {{subject_.plan_entry()}, {shape}},
+                                        subject_.settings, subject_.settings.timeout());
     for (const Finding& finding : outcome.findings) {
       if (finding.severity != Severity::error) continue;
       throw ReferenceFailure("the reference kernel has a fault of its own (" + finding.kind + "): " + finding.message,
@@ -56,23 +52,15 @@ class CudaReference : public Reference {
   }
 
  private:
-  /// The reference's own block and grid, for the tested kernel's scalars.
-  [[nodiscard]] protocol::Case own_launch(const Trial& trial) const {
-    Recipe recipe = subject_.recipe;
-    auto scalar = trial.summary.scalars.begin();
-    for (std::size_t i = 0; i < recipe.slots.size(); ++i) {
-      const Slot& slot = subject_.signature().slots[i];
-      const double value = slot.is_pointer ? 0 : (scalar++)->second;
-      recipe.slots[i] = {{{fmt::format("{}", std::min(value, highest(slot.scalar())))}}};
-    }
-    return make_trial(recipe, subject_.signature(), Scale::odd).plan;
-  }
-
   Subject subject_;
   target::Session& session_;
 };
 
 }  // namespace
+
+std::unique_ptr<Reference> make_kernel_reference(Subject subject, target::Session& session) {
+  return std::make_unique<CudaReference>(std::move(subject), session);
+}
 
 std::unique_ptr<Reference> make_cuda_reference(const fs::path& file, const Subject& tested, const Toolchain& toolchain,
                                                target::Session& session) try {
@@ -99,7 +87,7 @@ std::unique_ptr<Reference> make_cuda_reference(const fs::path& file, const Subje
       axes(recipe.block) == axes(tested.recipe.block)) {
     recipe.block = tested.recipe.block;
   }
-  return std::make_unique<CudaReference>(std::move(reference), session);
+  return make_kernel_reference(std::move(reference), session);
 } catch (const CompileFailure& failure) {
   throw input_error(std::string("the reference does not compile: ") + failure.what(), {}, failure.findings[0].place);
 }

@@ -11,4 +11,7 @@ namespace warpgauge::kernel {
 std::unique_ptr<Reference> make_cuda_reference(const fs::path& file, const Subject& tested, const Toolchain& toolchain,
                                                target::Session& session);
 
+/// For a kernel that has its recipe, and the tested one's parameters.
+std::unique_ptr<Reference> make_kernel_reference(Subject subject, target::Session& session);
+
 }  // namespace warpgauge::kernel

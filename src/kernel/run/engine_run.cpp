@@ -48,4 +48,15 @@ bool has_error(const std::vector<Finding>& findings) {
                      [](const Finding& finding) { return finding.severity == Severity::error; });
 }
 
+void add_new(std::vector<Finding>& findings, const std::vector<Finding>& more) {
+  for (const Finding& finding : more) {
+    // One that is known may have been given its kernel's place since.
+    const auto same = [&](const Finding& known) {
+      return known.kind == finding.kind && known.buffer == finding.buffer &&
+             (known.place == finding.place || (finding.place.file.empty() && finding.severity != Severity::error));
+    };
+    if (std::none_of(findings.begin(), findings.end(), same)) findings.push_back(finding);
+  }
+}
+
 }  // namespace warpgauge::kernel

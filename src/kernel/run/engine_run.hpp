@@ -23,4 +23,7 @@ Finding ending_finding(const ProcessResult& process, const std::string& subject,
 
 bool has_error(const std::vector<Finding>& findings);
 
+/// Adds those of `more` whose kind, buffer and place are not among `findings` yet.
+void add_new(std::vector<Finding>& findings, const std::vector<Finding>& more);
+
 }  // namespace warpgauge::kernel

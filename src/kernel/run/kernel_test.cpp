@@ -8,10 +8,10 @@
 #include "base/demangle.hpp"
 #include "base/text.hpp"
 #include "kernel/check/judge.hpp"
+#include "kernel/infer/following.hpp"
 #include "kernel/run/advice.hpp"
 #include "kernel/run/cuda_reference.hpp"
 #include "kernel/run/engine_run.hpp"
-#include "kernel/run/gpu_findings.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -53,16 +53,6 @@ std::string describe_sizes(const Trial& trial, const Recipe& recipe, const Signa
   return join(sizes, " ");
 }
 
-/// A buffer counts once for being read, and once for being written.
-std::uint64_t bytes_moved(const Trial& trial, const Recipe& recipe) {
-  std::uint64_t bytes = 0;
-  for (std::size_t i = 0; i < trial.buffer_slots.size(); ++i) {
-    const BufferUse& use = recipe.slots[trial.buffer_slots[i]].use;
-    bytes += trial.plan.buffers[i].bytes() * ((use.reads || use.atomics ? 1 : 0) + (use.writes || use.atomics ? 1 : 0));
-  }
-  return bytes;
-}
-
 bool has_poisoned_integers(const Trial& trial) {
   return std::any_of(trial.plan.buffers.begin(), trial.plan.buffers.end(), [](const protocol::BufferPlan& buffer) {
     const auto is_integer = [](const protocol::Field& field) { return !is_float(field.type); };
@@ -82,19 +72,10 @@ bool outputs_differ(const Observation& a, const Observation& b) {
   return false;
 }
 
-void add_new(std::vector<Finding>& findings, const std::vector<Finding>& more) {
-  for (const Finding& finding : more) {
-    const auto same = [&](const Finding& known) {
-      return known.kind == finding.kind && known.buffer == finding.buffer && known.place == finding.place;
-    };
-    if (std::none_of(findings.begin(), findings.end(), same)) findings.push_back(finding);
-  }
-}
-
 }  // namespace
 
-KernelTest::KernelTest(Subject subject, const Toolchain& toolchain, target::Session& session)
-    : subject_(std::move(subject)), session_(session) {
+KernelTest::KernelTest(Subject subject, const Toolchain& toolchain, target::Session& session, TestResult blank)
+    : Candidate(std::move(blank)), subject_(std::move(subject)), session_(session) {
   infer_launch(subject_);
   const Settings& settings = subject_.settings;
   static_cast<void>(settings.engine_check_list());
@@ -120,9 +101,43 @@ KernelTest::KernelTest(Subject subject, const Toolchain& toolchain, target::Sess
     timed_->summary.timed = true;
   }
   if (settings.reference) {
-    reference_file_ = reference_path(*settings.reference);
-    reference_ = make_reference(reference_file_, subject_, toolchain, session);
+    result_.reference = reference_path(*settings.reference);
+    reference_ = make_reference(*result_.reference, subject_, toolchain, session);
   }
+  result_.kernel = kernel_display_name(subject_.symbol);
+  result_.build = subject_.module->summary;
+  result_.settings = subject_.recipe.settings(subject_.signature());
+  const auto resources = subject_.module->resources.find(subject_.symbol);
+  if (resources != subject_.module->resources.end()) result_.resources = resources->second;
+  result_.no_timing_reason = timed_ ? "the kernel did not pass its checks" : engine_gives_no_time;
+}
+
+bool KernelTest::follow(const Candidate& baseline) {
+  const auto* leader = dynamic_cast<const KernelTest*>(&baseline);
+  if (leader == nullptr) return false;
+  const Follower follower(subject_.recipe, subject_.signature(), leader->subject_.recipe, leader->subject_.signature());
+  if (!follower.can_follow(leader->checks_.front())) return false;
+  bool same_outputs = true;
+  const auto followed = [&](const Trial& theirs) {
+    Trial ours = follower.follow(theirs);
+    same_outputs = same_outputs && have_same_sizes(ours, theirs);
+    return ours;
+  };
+  checks_.clear();
+  for (const Trial& trial : leader->checks_) checks_.push_back(followed(trial));
+  if (leader->timed_) timed_ = followed(*leader->timed_);
+  follower.restate(result_.settings);
+  if (reference_ || !same_outputs) return true;
+  Subject truth = leader->subject_;
+  truth.settings.checks = Given{"bounds"};  // It has had the others.
+  reference_ = leader->reference_ ? leader->reference_ : make_kernel_reference(std::move(truth), session_);
+  result_.reference = leader->result_.reference.value_or(leader->result_.label());
+  return true;
+}
+
+void KernelTest::drop_reference() {
+  reference_.reset();
+  result_.reference.reset();
 }
 
 std::vector<Finding> KernelTest::assess(const Trial& trial, std::vector<Observation>& launches, TestResult& result) {
@@ -150,7 +165,7 @@ std::vector<Finding> KernelTest::assess(const Trial& trial, std::vector<Observat
         judgement.findings.push_back({.kind = "weak-check",
                                       .severity = Severity::warning,
                                       .message = "the outputs agree only within the reference's own rounding error",
-                                      .place = {reference_file_},
+                                      .place = {subject_.settings.reference ? *result_.reference : ""},
                                       .hint = "accumulate in double in the reference"});
       }
     }
@@ -162,42 +177,27 @@ std::vector<Finding> KernelTest::assess(const Trial& trial, std::vector<Observat
   return findings;
 }
 
-const Trial* KernelTest::attempt(const std::vector<Trial>& trials, TestResult& result) {
-  protocol::Plan plan{subject_.symbol, subject_.recipe.cooperative};
+RunnerOutcome KernelTest::launch(const std::vector<Trial>& trials, const BuiltModule& module, Seconds timeout) const {
+  protocol::Plan plan{{subject_.plan_entry()}};
   for (const Trial& trial : trials) plan.cases.push_back(trial.plan);
-  const auto start = std::chrono::steady_clock::now();
-  outcome_ = call_runner(session_, *subject_.module, plan, subject_.settings, time_left_);
-  time_left_ -= std::chrono::steady_clock::now() - start;
+  return call_runner(session_, {&module}, plan, subject_.settings, timeout);
+}
 
-  add_new(result.findings, outcome_.findings);
+const Trial* KernelTest::assess_all(const std::vector<Trial>& trials, RunnerOutcome& outcome, TestResult& result) {
+  add_new(result.findings, outcome.findings);
   // After a fault the outputs mean nothing.
-  const bool faulted = has_error(outcome_.findings);
+  const bool faulted = has_error(outcome.findings);
   for (std::size_t i = 0; i < trials.size(); ++i) {
     result.cases.push_back(trials[i].summary);
-    if (faulted && i == outcome_.last_case) return &trials[i];
+    if (faulted && i == outcome.last_case) return &trials[i];
     if (faulted) continue;
-    std::vector<Finding> findings = assess(trials[i], outcome_.launches[i], result);
+    std::vector<Finding> findings = assess(trials[i], outcome.launches[i], result);
     // The first trial is the telling one. A tiny one may well have a dull output.
     if (i > 0) std::erase_if(findings, [](const Finding& finding) { return finding.kind == "weak-check"; });
     add_new(result.findings, findings);
     if (has_error(result.findings)) return &trials[i];
   }
   return nullptr;
-}
-
-void KernelTest::time(TestResult& result) {
-  const std::vector<Trial> trials = {*timed_};
-  if (attempt(trials, result) != nullptr) {
-    for (Finding& finding : result.findings) {
-      if (finding.severity == Severity::error) finding.message = "in a timed launch, " + finding.message;
-    }
-    return explain_guesses(*timed_, result);
-  }
-  read_timing(*outcome_.timing, result);
-  if (result.timing) result.timing->buffer_bytes = bytes_moved(*timed_, subject_.recipe);
-  // The driver may have built the kernel anew, from its PTX.
-  result.resources->registers = static_cast<int>(outcome_.resources->count("registers"));
-  result.resources->occupancy = outcome_.resources->number("occupancy");
 }
 
 void KernelTest::explain_guesses(const Trial& failed, TestResult& result) {
@@ -215,8 +215,12 @@ void KernelTest::explain_guesses(const Trial& failed, TestResult& result) {
 
   const bool hung =
       std::any_of(result.findings.begin(), result.findings.end(), [](auto& each) { return each.kind == "timeout"; });
-  if (TestResult other;
-      checks_.size() > 1 && &failed == checks_.data() && !hung && attempt({checks_[1]}, other) == nullptr) {
+  const auto passes_at = [&](const std::vector<Trial>& trials) {
+    TestResult other;
+    RunnerOutcome outcome = launch(trials, *subject_.module, time_left_);
+    return assess_all(trials, outcome, other) == nullptr;
+  };
+  if (checks_.size() > 1 && &failed == checks_.data() && !hung && passes_at({checks_[1]})) {
     note += fmt::format(". It passes at {}: it may handle only whole blocks", sizes(checks_[1]));
   }
   const std::set<std::string> independent = {"input-modified", "unsupported", "target-failed", "program-failed"};
@@ -225,26 +229,19 @@ void KernelTest::explain_guesses(const Trial& failed, TestResult& result) {
   }
 }
 
-TestResult KernelTest::run(TestResult result) {
-  time_left_ = subject_.settings.timeout();
-  result.kernel = kernel_display_name(subject_.symbol);
-  result.build = subject_.module->summary;
-  result.settings = subject_.recipe.settings(subject_.signature());
-  const auto resources = subject_.module->resources.find(subject_.symbol);
-  if (resources != subject_.module->resources.end()) result.resources = resources->second;
-  if (reference_) result.reference = reference_file_;
-  result.no_timing_reason = timed_ ? "the kernel did not pass its checks" : engine_gives_no_time;
+void KernelTest::check() {
+  const auto start = std::chrono::steady_clock::now();
+  RunnerOutcome outcome = launch(checks_, *subject_.module, subject_.settings.timeout());
+  time_left_ = subject_.settings.timeout() - (std::chrono::steady_clock::now() - start);
+  result_.launches = std::move(outcome.counted);
+  if (const Trial* failed = assess_all(checks_, outcome, result_)) explain_guesses(*failed, result_);
+  conclude();
+}
 
-  const Trial* failed = attempt(checks_, result);
-  result.launches = outcome_.counted;
-  if (failed != nullptr) {
-    explain_guesses(*failed, result);
-  } else if (timed_) {
-    time(result);
-  }
-  if (!has_error(result.findings)) add_advice(result);
-  tidy_places(result, subject_.place);
-  return result;
+void KernelTest::conclude() {
+  std::erase_if(result_.findings, [](const Finding& finding) { return finding.severity == Severity::advice; });
+  if (!has_error(result_.findings)) add_advice(result_);
+  tidy_places(result_, subject_.place);
 }
 
 }  // namespace warpgauge::kernel

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernel/counters/collect.hpp"
 #include "kernel/run/advice.hpp"
 #include "kernel/run/engine_run.hpp"
 #include "kernel/run/gpu_findings.hpp"
@@ -51,14 +52,15 @@ std::vector<Record> with_tag(const std::vector<Record>& records, const std::stri
 }  // namespace
 
 std::vector<TestResult> run_program(Command command, target::Session& session, const Settings& settings,
-                                    TestResult result) {
+                                    TestResult result, ProgramTraits traits) {
   target::Machine& machine = *session.machine;
   const bool on_gpu = session.device.gpu.has_value();
   command.timeout = settings.timeout();
   command.environment[protocol::report_variable] = machine.folder() + "/" + protocol::report_file;
   command.environment[protocol::timing_variable] = timing_plan_record(section_plan(settings, on_gpu, result)).line();
   add_library_folder(command, machine.runtime(), true);
-  if (!on_gpu) direct_to_engine(command, machine, settings);
+  if (!on_gpu && traits.uses_engine) direct_to_engine(command, machine, settings);
+  machine.put(protocol::report_file, "");
   const ProcessResult process = machine.exec(command);
 
   const std::vector<Record> records = protocol::parse_records(machine.get(protocol::report_file).value_or(""));
@@ -70,7 +72,8 @@ std::vector<TestResult> run_program(Command command, target::Session& session, c
   }
   judge_ending(process, settings, result);
   const bool failed = has_error(result.findings);
-  if (!failed && result.launches.empty() && with_tag(records, "launched").empty()) {
+  const bool sees_launches = on_gpu ? traits.reports_launches : traits.uses_engine;
+  if (!failed && sees_launches && result.launches.empty() && with_tag(records, "launched").empty()) {
     result.findings.push_back({.kind = "no-kernel",
                                .severity = Severity::warning,
                                .message = "no kernel was launched by the program's own code, so none was tested"});
@@ -90,6 +93,43 @@ std::vector<TestResult> run_program(Command command, target::Session& session, c
     tidy_places(results[i], {result.file});
   }
   return results;
+}
+
+ProgramTest::ProgramTest(Command command, target::Session& session, Settings settings, TestResult blank,
+                         ProgramTraits traits)
+    : Candidate(blank),
+      command_(std::move(command)),
+      session_(session),
+      settings_(std::move(settings)),
+      traits_(traits),
+      blank_(std::move(blank)) {}
+
+void ProgramTest::check() {
+  later_sections_ = run_program(command_, session_, settings_, blank_, traits_);
+  result_ = std::move(later_sections_.front());
+  later_sections_.erase(later_sections_.begin());
+  timing_is_unused_ = true;
+}
+
+void ProgramTest::time() {
+  if (!timing_is_unused_ && result_.timing) check();
+  timing_is_unused_ = false;
+}
+
+void ProgramTest::profile() {
+  Command command = command_;
+  command.timeout = settings_.timeout();
+  // A profiler replays each launch many times, so a section is gone through once.
+  command.environment[protocol::timing_variable] = protocol::timing_plan_record({"none", 1, 0}).line();
+  command.environment[protocol::report_variable] = session_.machine->folder() + "/" + protocol::report_file;
+  add_library_folder(command, session_.machine->runtime(), true);
+  collect_hardware_counters(command, session_, result_);
+}
+
+std::vector<TestResult> ProgramTest::results() const {
+  std::vector<TestResult> all = {result_};
+  all.insert(all.end(), later_sections_.begin(), later_sections_.end());
+  return all;
 }
 
 }  // namespace warpgauge::kernel

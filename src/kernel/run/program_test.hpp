@@ -3,15 +3,41 @@
 #include <string>
 #include <vector>
 
+#include "kernel/candidate.hpp"
 #include "kernel/settings.hpp"
-#include "model/test_result.hpp"
 #include "target/target.hpp"
 
 namespace warpgauge::kernel {
 
+struct ProgramTraits {
+  bool reports_launches = true;  ///< On a GPU only one that we built does.
+  bool uses_engine = true;       ///< Where there is no GPU. PyTorch has its own way.
+};
+
 /// Runs a built program, and completes `result`, which names the file and the target. Its exit status counts. Each
 /// benchmark section after the first gives a result of its own.
 std::vector<TestResult> run_program(Command command, target::Session& session, const Settings& settings,
-                                    TestResult result);
+                                    TestResult result, ProgramTraits traits = {});
+
+/// A program with its own main(). One run both checks it and times its sections.
+class ProgramTest : public Candidate {
+ public:
+  ProgramTest(Command command, target::Session& session, Settings settings, TestResult blank,
+              ProgramTraits traits = {});
+
+  void check() override;
+  void time() override;
+  void profile() override;
+  [[nodiscard]] std::vector<TestResult> results() const override;
+
+ private:
+  Command command_;
+  target::Session& session_;
+  Settings settings_;
+  ProgramTraits traits_;
+  TestResult blank_;
+  std::vector<TestResult> later_sections_;
+  bool timing_is_unused_ = false;
+};
 
 }  // namespace warpgauge::kernel

@@ -29,18 +29,27 @@ Observation fetch_launch(target::Machine& machine, const protocol::Case& shape, 
 
 }  // namespace
 
-RunnerOutcome call_runner(target::Session& session, const BuiltModule& module, protocol::Plan plan,
-                          const Settings& settings, Seconds timeout) {
+Command stage_runner(target::Session& session, const std::vector<const BuiltModule*>& modules, protocol::Plan plan,
+                     const Settings& settings, Seconds timeout) {
   target::Machine& machine = *session.machine;
   const bool on_gpu = session.device.gpu.has_value();
   plan.guard_bytes = on_gpu ? gpu_guard_bytes : 0;
-  machine.put(protocol::module_file, on_gpu ? module.fatbin : module.ptx_text);
+  for (std::size_t i = 0; i < modules.size(); ++i) {
+    machine.put(protocol::module_file(i), on_gpu ? modules[i]->fatbin : modules[i]->ptx_text);
+  }
+  machine.put(protocol::report_file, "");
   machine.put(protocol::plan_file, write_plan(plan));
   Command command{.arguments = {machine.runtime() + "/warpgauge-runner", "run", machine.folder()},
                   .timeout = timeout,
                   .output = Output::show};
   if (!on_gpu) direct_to_engine(command, machine, settings);
-  const ProcessResult process = machine.exec(command);
+  return command;
+}
+
+RunnerOutcome call_runner(target::Session& session, const std::vector<const BuiltModule*>& modules,
+                          const protocol::Plan& plan, const Settings& settings, Seconds timeout) {
+  target::Machine& machine = *session.machine;
+  const ProcessResult process = machine.exec(stage_runner(session, modules, plan, settings, timeout));
 
   EngineReport engine = collect_engine_report(machine);
   RunnerOutcome outcome{.launches = std::vector<std::vector<Observation>>(plan.cases.size()),
@@ -55,8 +64,8 @@ RunnerOutcome call_runner(target::Session& session, const BuiltModule& module, p
     outcome.last_case = record.count("case");
     const protocol::Case& shape = plan.cases.at(outcome.last_case);
     if (record.tag() == "launch") outcome.launches[outcome.last_case].push_back(fetch_launch(machine, shape, record));
-    if (record.tag() == "timing") outcome.timing = record;
-    if (record.tag() == "resources") outcome.resources = record;
+    if (record.tag() == "timing") outcome.timings.emplace(outcome.last_case, record);
+    if (record.tag() == "resources") outcome.resources.emplace(outcome.last_case, record);
     if (record.tag() == "guard") outcome.findings.push_back(guard_finding(record, shape));
     // The engine has said more than its error code can.
     if (record.tag() == "error" && !has_error(outcome.findings)) outcome.findings.push_back(driver_finding(record));

@@ -16,6 +16,7 @@ struct Subject {
   Recipe recipe;
 
   [[nodiscard]] const Signature& signature() const { return module->signatures.at(symbol); }
+  [[nodiscard]] protocol::Kernel plan_entry() const { return {symbol, recipe.cooperative}; }
 };
 
 /// The kernels of a file, as far as they were asked for.

@@ -1,0 +1,166 @@
+#include "kernel/candidates.hpp"
+
+#include <algorithm>
+
+#include "base/demangle.hpp"
+#include "base/text.hpp"
+#include "kernel/build/diagnostics.hpp"
+#include "kernel/project/command_test.hpp"
+#include "kernel/run/engine_run.hpp"
+#include "kernel/run/kernel_test.hpp"
+#include "kernel/run/program_test.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+void check_argument(const Given& argument, const std::vector<std::string>& known) {
+  const std::string name = argument_name(argument);
+  if (std::find(known.begin(), known.end(), name) != known.end()) return;
+  throw input_error("--arg " + name + " names no parameter", suggest(name, known, "Parameters"), argument.place);
+}
+
+class Preparer {
+ public:
+  Preparer(const TestRequest& request, Purpose purpose, const std::string& target_name, target::Session& session)
+      : request_(request),
+        purpose_(purpose),
+        session_(session),
+        blank_{.target = target_name, .device = session.device} {}
+
+  std::vector<Entrant> run() {
+    for (const FileRequest& file : request_.files) {
+      if (!file.commands) read_user_text(file.path, 16 << 20);
+    }
+    for (const FileRequest& file : request_.files) add_file(file);
+    // A flag serves every kernel that has such a parameter, but it must serve one.
+    if (knows_all_parameters_ && purpose_ != Purpose::recall) {
+      for (const Given& argument : request_.files.at(0).flags.arguments) check_argument(argument, parameters_);
+    }
+    return std::move(entrants_);
+  }
+
+ private:
+  void add(std::unique_ptr<Candidate> candidate) { entrants_.push_back({std::move(candidate), file_}); }
+
+  void add_file(const FileRequest& file) {
+    file_ = &file;
+    TestResult blank = blank_;
+    blank.file = file.path;
+    blank.id = file.id;
+    blank.variant = trim(file.problem + " " + file.tuning);
+    if (file.commands) {
+      const Settings settings = file.defaults.overridden_by(file.flags);
+      return add(std::make_unique<CommandTest>(*file.commands, settings, built_, session_, blank));
+    }
+    request_.progress("building " + blank.label());
+    try {
+      add_source(SourceFile(file.path, file.defaults, file.flags), blank);
+    } catch (const CompileFailure& failure) {
+      knows_all_parameters_ = false;
+      blank.findings = failure.findings;
+      blank.no_timing_reason = "it does not compile";
+      add(std::make_unique<SettledCandidate>(blank));
+    }
+  }
+
+  void add_source(const SourceFile& source, const TestResult& blank) {
+    if (!toolchain_) toolchain_ = find_toolchain();
+    const Compiler compiler = source.compiler(*toolchain_, session_.device);
+    // Naming a kernel tests it alone, even where the file has a main.
+    if (compiler.outline().has_main && file_->flags.kernels.empty()) {
+      add_program(source, compiler, blank);
+    } else {
+      add_kernels(source, compiler, blank);
+    }
+  }
+
+  void add_program(const SourceFile& source, const Compiler& compiler, TestResult blank) {
+    const Settings& flags = file_->flags;
+    if (request_.files.back().origin == 0 &&
+        (flags.reference || flags.grid || flags.block || flags.shared || !flags.arguments.empty())) {
+      throw input_error("has a main(), which makes its own arguments and checks its own results",
+                        "add --kernel NAME to test one kernel alone, or drop --arg, --grid, --block and --reference",
+                        {source.path()});
+    }
+    static_cast<void>(source.settings().engine_check_list());
+    const BuiltProgram program = compiler.build_program();
+    blank.build = program.summary;
+    Command command{.arguments = {program.executable}, .output = Output::show};
+    add_library_folder(command, compiler.toolchain().library_folder, false);
+    add(std::make_unique<ProgramTest>(command, session_, source.settings(), blank));
+  }
+
+  void add_kernels(const SourceFile& source, const Compiler& compiler, const TestResult& blank) {
+    Selection selection = source.select_kernels(compiler);
+    for (const KernelDefinition& kernel : selection.templates_left_out) {
+      const Place place{display_path(kernel.place.file), kernel.place.line};
+      const std::string message = "the template arguments of " + kernel.name + " cannot be inferred";
+      const std::string hint =
+          "add --kernel '" + kernel.name + "<...>', as a flag or in a `// warpgauge:` comment above it";
+      if (selection.subjects.empty()) throw input_error(message, hint, place);
+      TestResult skipped = blank;
+      skipped.kernel = kernel.name;
+      skipped.skipped = true;
+      skipped.findings = {{"not-tested", Severity::warning, message, place, hint}};
+      add(std::make_unique<SettledCandidate>(skipped));
+    }
+    if (selection.subjects.empty()) {
+      throw input_error("has no __global__ kernel and no main()", "name a CUDA source file", {source.path()});
+    }
+    for (const Subject& subject : selection.subjects) {
+      // A reference may stand in the same file as its kernel.
+      if (kernel_display_name(subject.symbol) == "reference" && selection.subjects.size() > 1) continue;
+      note_parameters(subject);
+      add_kernel(subject, compiler.toolchain(), blank);
+    }
+  }
+
+  void add_kernel(Subject subject, const Toolchain& toolchain, const TestResult& blank) {
+    try {
+      add(std::make_unique<KernelTest>(subject, toolchain, session_, blank));
+    } catch (const Error& error) {
+      if (purpose_ == Purpose::test || error.code() != ExitCode::bad_input || buffers_to_lend_.empty()) throw;
+      subject.settings = Settings{.arguments = buffers_to_lend_}.overridden_by(subject.settings);
+      add(std::make_unique<KernelTest>(subject, toolchain, session_, blank));
+    }
+    if (!buffers_to_lend_.empty()) return;
+    for (const Setting& setting : entrants_.back().candidate->result().settings) {
+      if (setting.flag == "arg" && contains(setting.value, "=[")) buffers_to_lend_.push_back({setting.value});
+    }
+  }
+
+  void note_parameters(const Subject& subject) {
+    const auto signature = subject.module->signatures.find(subject.symbol);
+    if (signature == subject.module->signatures.end() || !signature->second.problem.empty()) return;
+    std::vector<std::string> own;
+    for (const Slot& slot : signature->second.slots) {
+      own.push_back(slot.name);
+      if (std::find(parameters_.begin(), parameters_.end(), slot.name) == parameters_.end())
+        parameters_.push_back(slot.name);
+    }
+    for (const Given& argument : subject.settings.arguments) {
+      if (argument.place.file == subject.place.file) check_argument(argument, own);
+    }
+  }
+
+  const TestRequest& request_;
+  Purpose purpose_;
+  target::Session& session_;
+  TestResult blank_;
+  std::optional<Toolchain> toolchain_;
+  const FileRequest* file_ = nullptr;
+  std::vector<Entrant> entrants_;
+  std::vector<std::string> parameters_;
+  bool knows_all_parameters_ = true;
+  std::vector<Given> buffers_to_lend_;
+  std::shared_ptr<LastBuilt> built_ = std::make_shared<LastBuilt>();
+};
+
+}  // namespace
+
+std::vector<Entrant> prepare(const TestRequest& request, Purpose purpose, const std::string& target_name,
+                             target::Session& session) {
+  return Preparer(request, purpose, target_name, session).run();
+}
+
+}  // namespace warpgauge::kernel

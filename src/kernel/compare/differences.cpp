@@ -1,0 +1,80 @@
+#include "kernel/compare/differences.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+class DifferenceList {
+ public:
+  void note(const std::string& what, const std::string& before, const std::string& after, bool decisive) {
+    const auto shown = [](const std::string& text) { return text.empty() ? "none" : text; };
+    if (before != after) all.push_back({what + ": " + shown(before) + " -> " + shown(after), decisive});
+  }
+
+  std::vector<Difference> all;
+};
+
+/// The one that the time, or else the counters, are of.
+const CaseSummary& measured_case(const TestResult& result) {
+  return result.timing && result.cases.back().timed ? result.cases.back() : result.cases.front();
+}
+
+void note_sizes(const CaseSummary& before, const CaseSummary& after, DifferenceList& list) {
+  const auto values = [](const auto& pairs) {
+    std::vector<std::string> texts;
+    texts.reserve(pairs.size());
+    for (const auto& pair : pairs) texts.push_back(fmt::format("{}", pair.second));
+    return texts;
+  };
+  const auto text = [](const auto& pairs) {
+    std::vector<std::string> parts;
+    parts.reserve(pairs.size());
+    for (const auto& [name, value] : pairs) parts.push_back(fmt::format("{}={}", name, value));
+    return join(parts, " ");
+  };
+  if (values(before.scalars) != values(after.scalars)) {
+    list.note("arguments", text(before.scalars), text(after.scalars), true);
+  } else if (values(before.element_counts) != values(after.element_counts)) {
+    // With equal scalars, this may be no more than one sum a block.
+    list.note("elements", text(before.element_counts), text(after.element_counts), before.scalars.empty());
+  }
+}
+
+void note_timing(const Timing& before, const Timing& after, DifferenceList& list) {
+  const auto latency = [](const Timing& timing) { return timing.launch_latency_excluded ? "left out" : "counted"; };
+  list.note("mode", before.mode, after.mode, true);
+  list.note("launch latency", latency(before), latency(after), true);
+  if (before.sm_clock_mhz && after.sm_clock_mhz && std::abs(*after.sm_clock_mhz / *before.sm_clock_mhz - 1) > 0.01) {
+    list.note("clock", fmt::format("{:.0f} MHz", *before.sm_clock_mhz), fmt::format("{:.0f} MHz", *after.sm_clock_mhz),
+              false);
+  }
+}
+
+}  // namespace
+
+std::vector<Difference> differences_between(const TestResult& before, const TestResult& after) {
+  DifferenceList list;
+  if (before.device && after.device) {
+    list.note("device", before.device->name, after.device->name, true);
+    if (const auto& ours = before.device->gpu, &theirs = after.device->gpu; ours && theirs) {
+      if (list.all.empty()) list.note("GPU", ours->uuid, theirs->uuid, false);
+      list.note("driver", ours->driver.value_or(""), theirs->driver.value_or(""), false);
+    }
+  }
+  if (before.build && after.build) {
+    list.note("compiler", before.build->compiler, after.build->compiler, false);
+    list.note("architecture", before.build->architecture, after.build->architecture, false);
+    list.note("flags", join(before.build->flags, " "), join(after.build->flags, " "), false);
+  }
+  if (!before.cases.empty() && !after.cases.empty()) note_sizes(measured_case(before), measured_case(after), list);
+  if (before.timing && after.timing) note_timing(*before.timing, *after.timing, list);
+  return list.all;
+}
+
+}  // namespace warpgauge::kernel

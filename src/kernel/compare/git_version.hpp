@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/files.hpp"
+#include "kernel/request.hpp"
+
+namespace warpgauge::kernel {
+
+/// The commit that `ref` names in the repository that holds `file`; null where there is none.
+std::optional<std::string> find_commit(const fs::path& file, const std::string& ref);
+
+/// A repository's files as they were at one commit, in a temporary folder. The repository is not written to.
+class GitVersion {
+ public:
+  GitVersion(const fs::path& file, std::string ref, const std::string& commit);
+
+  [[nodiscard]] const std::string& ref() const { return ref_; }
+
+  /// The same request, of this version's file and with this version's include folders. Null where it lacks the file.
+  [[nodiscard]] std::optional<FileRequest> recall(FileRequest request) const;
+
+ private:
+  [[nodiscard]] std::optional<fs::path> counterpart(const fs::path& path) const;
+  void redirect_includes(std::vector<Given>& flags) const;
+
+  std::string ref_;
+  TemporaryFolder folder_;
+  fs::path root_, tree_;
+};
+
+}  // namespace warpgauge::kernel

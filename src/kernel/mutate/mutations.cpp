@@ -1,0 +1,135 @@
+#include "kernel/mutate/mutations.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+/// An instruction as it is written, in the parts that a mutation changes.
+struct Statement {
+  std::string guard;
+  std::string form;
+  std::vector<std::string> operands;
+
+  [[nodiscard]] std::string text() const { return guard + form + " " + join(operands, ", ") + ";"; }
+};
+
+/// Null where the line holds more or less than the one instruction, as inline assembly may.
+std::optional<Statement> read_statement(std::string_view line, const ptx::Instruction& instruction) {
+  line = trim(line);
+  const std::string form = instruction.form();
+  const std::size_t start = line.find(form);
+  if (start == std::string_view::npos || line.find(';') != line.size() - 1 || (start != 0 && line[0] != '@')) {
+    return std::nullopt;
+  }
+  Statement statement{std::string(line.substr(0, start)), form};
+  line = line.substr(start + form.size(), line.size() - 1 - start - form.size());
+  for (const std::string_view operand : split(line, ',')) statement.operands.emplace_back(trim(operand));
+  return statement;
+}
+
+bool is_barrier(const ptx::Instruction& instruction) {
+  return (instruction.opcode == "bar" || instruction.opcode == "barrier") && instruction.has("sync");
+}
+
+bool is_store(const ptx::Instruction& instruction) {
+  return instruction.opcode == "red" || instruction.opcode == "atom" ||
+         (instruction.opcode == "st" && !instruction.has("param") && !instruction.has("local"));
+}
+
+/// Floats are so seldom equal that no test could tell < from <=.
+bool shift_bound(const ptx::Instruction& instruction, Statement& statement) {
+  static const std::map<std::string, std::string> neighbour = {{"lt", "le"}, {"le", "lt"}, {"gt", "ge"}, {"ge", "gt"}};
+  if (instruction.opcode != "setp" || !neighbour.contains(instruction.modifiers.at(0))) return false;
+  const char type = instruction.modifiers.back().front();
+  if (type != 's' && type != 'u') return false;
+  statement.form.replace(instruction.opcode.size() + 1, 2, neighbour.at(instruction.modifiers[0]));
+  return true;
+}
+
+/// Only operands whose order matters.
+bool swap_operands(const ptx::Instruction& instruction, Statement& statement) {
+  static const std::map<std::string, std::size_t> partner = {{"sub", 2},  {"div", 2}, {"rem", 2},
+                                                             {"selp", 2}, {"fma", 3}, {"mad", 3}};
+  const auto other = partner.find(instruction.opcode);
+  std::vector<std::string>& operands = statement.operands;
+  if (other == partner.end() || instruction.has("wide") || operands.size() <= other->second) return false;
+  std::swap(operands[1], operands[other->second]);
+  return operands[1] != operands[other->second];
+}
+
+std::optional<Mutation> mutate(const ptx::Instruction& instruction, Statement statement, bool in_toolkit) {
+  const std::string before = statement.text();
+  if (is_barrier(instruction)) return Mutation{{"dropped-barrier", {}, "no " + before}};
+  if (is_store(instruction)) return Mutation{{"dropped-store", {}, "no " + before}};
+  // The arithmetic inside expf() and its like is not the user's to get wrong.
+  if (in_toolkit) return std::nullopt;
+  const char* kind = shift_bound(instruction, statement)     ? "off-by-one"
+                     : swap_operands(instruction, statement) ? "swapped-operands"
+                                                             : nullptr;
+  if (kind == nullptr) return std::nullopt;
+  return Mutation{{kind, {}, before + " -> " + statement.text()}, 0, statement.text()};
+}
+
+std::vector<const ptx::Function*> reachable_from(const ptx::Module& module, const ptx::Function& kernel) {
+  std::vector<const ptx::Function*> functions = {&kernel};
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    for (const ptx::Instruction& instruction : functions[i]->body) {
+      for (const ptx::Operand& operand : instruction.operands) {
+        const ptx::Function* callee =
+            operand.kind == ptx::Operand::Kind::symbol ? module.find_function(operand.name) : nullptr;
+        if (callee != nullptr && std::count(functions.begin(), functions.end(), callee) == 0)
+          functions.push_back(callee);
+      }
+    }
+  }
+  return functions;
+}
+
+/// At most `count`, evenly spread, with both ends.
+std::vector<Mutation> spread(const std::vector<Mutation>& all, std::size_t count) {
+  if (all.size() <= count) return all;
+  std::vector<Mutation> chosen;
+  chosen.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) chosen.push_back(all[i * (all.size() - 1) / (count - 1)]);
+  return chosen;
+}
+
+}  // namespace
+
+std::string Mutation::applied_to(std::string_view ptx_text) const {
+  const std::string_view line = split_lines(ptx_text).at(ptx_line - 1);
+  return std::string(ptx_text).replace(line.data() - ptx_text.data(), line.size(), replacement);
+}
+
+std::vector<Mutation> find_mutations(std::string_view ptx_text, const ptx::Module& module,
+                                     const ptx::Function& kernel) {
+  const std::vector<std::string_view> lines = split_lines(ptx_text);
+  std::map<std::tuple<std::string, int, std::string>, std::vector<Mutation>> by_line;
+  for (const ptx::Function* function : reachable_from(module, kernel)) {
+    for (const ptx::Instruction& instruction : function->body) {
+      const auto statement = read_statement(lines.at(instruction.ptx_line - 1), instruction);
+      const std::vector<Place> chain = inlining_chain(module, *function, instruction);
+      if (!statement || chain.empty()) continue;
+      const Place place = user_place(module, *function, instruction);
+      auto mutation = mutate(instruction, *statement, ptx::is_toolkit_file(chain.front().file));
+      if (!mutation || place.line == 0 || ptx::is_toolkit_file(place.file)) continue;
+      mutation->mutant.place = {display_path(place.file), place.line};
+      mutation->ptx_line = instruction.ptx_line;
+      by_line[{place.file, place.line, mutation->mutant.kind}].push_back(*mutation);
+    }
+  }
+  std::vector<Mutation> all;
+  for (const auto& [key, alike] : by_line) {
+    for (Mutation& mutation : spread(alike, 3)) all.push_back(std::move(mutation));
+  }
+  return spread(all, most_mutations);
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/test_result.hpp"
+#include "stats/ratio.hpp"
+
+namespace warpgauge {
+
+/// One candidate's place in a comparison.
+struct Standing {
+  TestResult result;
+  std::string name;  ///< The same for every size of a sweep.
+  bool is_baseline = false;
+  bool does_same_work = true;  ///< As the baseline. One that may not is ranked after all that do.
+  bool ties_with_first = false;
+  std::optional<stats::Speedup> speedup;  ///< Over the baseline.
+  std::string no_speedup_reason;
+  std::vector<std::string> differences;  ///< What else differs from the baseline, and may explain the ratio.
+  std::vector<std::string> reasons;      ///< What it does otherwise than the baseline, by the counters.
+};
+
+enum class Basis { none, counters, profiler, time };
+
+/// Candidates that were given one problem on one target, best first.
+struct Ranking {
+  std::string series;   ///< Rankings of one series have the same candidates, on other problems.
+  std::string problem;  ///< "N=1024", in a sweep.
+  std::string target;
+  Basis basis = Basis::none;
+  std::vector<Standing> standings;
+  bool winner_changed = false;  ///< The winner so far in the series is clearly beaten here.
+
+  /// Null where none passed, or nothing was measured.
+  [[nodiscard]] const Standing* winner() const {
+    const bool has_one = basis != Basis::none && !standings.empty() && standings[0].result.verdict() == Verdict::pass;
+    return has_one ? standings.data() : nullptr;
+  }
+};
+
+/// All that one of the kernel commands found.
+struct KernelReport {
+  std::vector<TestResult> results;
+  std::vector<Ranking> rankings;
+};
+
+}  // namespace warpgauge

@@ -1,0 +1,75 @@
+#include "kernel/compare/gate.hpp"
+#include "kernel/job.hpp"
+#include "ops/baselines.hpp"
+#include "ops/kernel_call.hpp"
+#include "ops/operations.hpp"
+#include "report/ranking_text.hpp"
+#include "report/test_text.hpp"
+
+namespace warpgauge::ops {
+namespace {
+
+class Compare : public Operation {
+ public:
+  [[nodiscard]] Description describe() const override {
+    return {"compare", "Rank kernels on the same inputs, or compare two runs",
+            "warpgauge compare naive.cu tiled.cu --arg N=1024,4096"};
+  }
+
+  Parameters parameters() override {
+    Parameters all = call_.parameters();
+    all.insert(all.end(),
+               {{"baseline", &baseline_, "INDEX", "The file that the others are set against, from 0 (default: 0)"},
+                {"a", &a_, "RUN", "Instead of files: the earlier run, output folder or JSON file"},
+                {"b", &b_, "RUN", "The later one"}});
+    for (Parameter& limit : limits_.parameters()) all.push_back(std::move(limit));
+    return all;
+  }
+
+  Outcome run(const Context& context, Json& json) override {
+    if (a_ || b_) return compare_runs(context, json);
+    if (limits_.any())
+      throw input_error("a limit needs two runs", "give --a and --b, or use `warpgauge test --against REF`");
+    const KernelReport report =
+        call_.run_on_targets(call_.make_request(context), [&](auto& request, auto& target, auto& session) {
+          return kernel::compare_files(request, baseline_.value_or(0), target, session);
+        });
+    return call_.finish(report, context, json, report_text(context.style, report));
+  }
+
+ private:
+  Outcome compare_runs(const Context& context, Json& json) {
+    if (!a_ || !b_ || call_.names_kernels()) {
+      throw input_error("compare takes either files, or both --a and --b",
+                        "for example: warpgauge compare --a 3f2a9c --b 81d0e4");
+    }
+    call_.recording.disabled = true;  // Nothing is measured.
+    call_.outputs().drop_default_folder();
+    call_.outputs().check();
+    const kernel::StoredResults older = load_results(a_->text);
+    KernelReport report{load_results(b_->text).results};
+    for (TestResult& result : report.results) {
+      std::erase_if(result.findings, [](const Finding& finding) { return kernel::is_of_a_gate(finding); });
+    }
+    report.rankings = kernel::compare_with_stored(older, report.results,
+                                                  limits_.any() ? std::optional(limits_.limits()) : std::nullopt);
+    std::string text = report::rankings_text(context.style, report.rankings);
+    for (const TestResult& result : report.results) {
+      for (const Finding& finding : result.findings) {
+        if (kernel::is_of_a_gate(finding)) text += report::finding_text(context.style, finding);
+      }
+    }
+    return call_.finish(report, context, json, text);
+  }
+
+  KernelCall call_{"compare"};
+  std::optional<std::int64_t> baseline_;
+  std::optional<Given> a_, b_;
+  LimitFlags limits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> make_compare() { return std::make_unique<Compare>(); }
+
+}  // namespace warpgauge::ops

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/files.hpp"
+#include "ops/operation.hpp"
+#include "report/formats.hpp"
+
+namespace warpgauge::ops {
+
+/// The files that a kernel command writes, and the form of its stdout.
+class Outputs {
+ public:
+  /// Without a default, an output folder is written only where -o names one.
+  explicit Outputs(std::string default_folder = {}) : default_folder_(std::move(default_folder)) {}
+
+  Parameters parameters();
+  void drop_default_folder() { default_folder_.clear(); }
+
+  /// Before anything is measured, so that no result is lost to a mistyped path.
+  void check() const;
+
+  /// Adds `output_dir` to `json`, which is whole otherwise. Returns what is to be printed: `text` with a line that
+  /// names the folder, or the format that was asked for.
+  [[nodiscard]] std::string write(const std::string& command, const KernelReport& report, const Context& context,
+                                  const std::string& text, Json& json) const;
+
+ private:
+  [[nodiscard]] fs::path parent_folder() const { return folder_ ? folder_->text : default_folder_; }
+
+  std::string default_folder_;
+  std::optional<Given> folder_, format_;
+  std::array<std::optional<Given>, report::formats.size()> files_;
+};
+
+}  // namespace warpgauge::ops

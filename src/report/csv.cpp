@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "report/formats.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+std::string csv_text(std::string text) {
+  // A spreadsheet would run these as a formula.
+  if (!text.empty() && contains("=+-@\t\r", text.substr(0, 1))) text.insert(0, "'");
+  if (text.find_first_of(",;\"\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + "\"";
+}
+
+/// What was not measured is an empty field.
+std::string csv_number(std::optional<double> value) { return value ? fmt::format("{}", *value) : ""; }
+
+using CsvRow = std::vector<std::pair<std::string, std::string>>;
+
+void add_interval(CsvRow& row, const std::string& name, const std::string& unit,
+                  const std::optional<stats::Interval>& interval) {
+  row.emplace_back(name + "_low" + unit, interval ? csv_number(interval->low) : "");
+  row.emplace_back(name + "_high" + unit, interval ? csv_number(interval->high) : "");
+}
+
+CsvRow csv_row(const TestResult& result, const Standing* standing, std::size_t rank) {
+  std::vector<std::string> kinds;
+  kinds.reserve(result.findings.size());
+  for (const Finding& finding : result.findings) kinds.push_back(finding.kind);
+  const stats::Summary whole = result.timing ? result.timing->summary() : stats::Summary();
+  const stats::Summary* summary = result.timing ? &whole : nullptr;
+  const stats::Speedup* speedup = standing != nullptr && standing->speedup ? &*standing->speedup : nullptr;
+  CsvRow row = {{"file", csv_text(result.file)},
+                {"kernel", csv_text(result.kernel)},
+                {"id", csv_text(result.id)},
+                {"variant", csv_text(result.variant)},
+                {"target", csv_text(result.target)},
+                {"device", csv_text(result.device ? result.device->name : "")},
+                {"verdict", name_of(result.verdict())},
+                {"reference", csv_text(result.reference.value_or(""))},
+                {"findings", csv_text(join(kinds, " "))},
+                {"mode", csv_text(result.timing ? result.timing->mode : "")},
+                {"samples", summary ? std::to_string(summary->count) : ""},
+                {"median_ns", summary ? csv_number(summary->median) : ""}};
+  add_interval(row, "ci95", "_ns", summary ? summary->median_interval : std::nullopt);
+  row.insert(row.end(), {{"rank", standing != nullptr ? std::to_string(rank) : ""},
+                         {"change", speedup ? name_of(speedup->change) : ""},
+                         {"speedup", speedup ? csv_number(speedup->estimate) : ""}});
+  add_interval(row, "speedup_ci95", "", speedup ? speedup->interval : std::nullopt);
+  const std::optional<Counters> counters = result.total_counters();
+  for (const auto& [name, field] : counter_fields)
+    row.emplace_back(name, counters ? std::to_string(*counters.*field) : "");
+  return row;
+}
+
+std::string csv_line(const CsvRow& row, std::string CsvRow::value_type::*part) {
+  std::string line;
+  for (const auto& field : row) line += (&field == row.data() ? "" : ",") + field.*part;
+  return valid_utf8(line) + "\r\n";
+}
+
+}  // namespace
+
+std::string csv(const KernelReport& report) {
+  std::string text = csv_line(csv_row({}, nullptr, 0), &CsvRow::value_type::first);
+  for (const TestResult& result : report.results) {
+    CsvRow row = csv_row(result, nullptr, 0);
+    for (const Ranking& ranking : report.rankings) {
+      for (std::size_t i = 0; i < ranking.standings.size(); ++i) {
+        const TestResult& ranked = ranking.standings[i].result;
+        if (ranked.label() == result.label() && ranked.target == result.target)
+          row = csv_row(result, &ranking.standings[i], i + 1);
+      }
+    }
+    text += csv_line(row, &CsvRow::value_type::second);
+  }
+  return text;
+}
+
+}  // namespace warpgauge::report

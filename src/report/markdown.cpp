@@ -1,0 +1,69 @@
+#include "base/text.hpp"
+#include "report/formats.hpp"
+#include "report/ranking_text.hpp"
+#include "report/test_text.hpp"
+
+namespace warpgauge::report {
+namespace {
+
+/// On one line, and with nothing that Markdown, HTML or a forge would act on.
+std::string markdown_text(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    if (contains("\\`*_[]|~#!$", {&letter, 1})) escaped += '\\';
+    escaped += letter == '\n'  ? "<br>"
+               : letter == '<' ? "&lt;"
+               : letter == '>' ? "&gt;"
+               : letter == '&' ? "&amp;"
+               : letter == '@' ? "@&#8203;"
+                               : std::string(1, letter);
+  }
+  return escaped;
+}
+
+std::string markdown_table(const std::vector<std::vector<Cell>>& rows, std::size_t first_number) {
+  std::string text;
+  for (const std::vector<Cell>& row : rows) {
+    for (const Cell& cell : row) text += "| " + markdown_text(cell.text) + " ";
+    text += "|\n";
+    if (&row != rows.data()) continue;
+    for (std::size_t i = 0; i < row.size(); ++i) text += i < first_number ? "|---" : "|---:";
+    text += "|\n";
+  }
+  return text + "\n";
+}
+
+std::string markdown_list(const std::string& heading, const std::vector<std::string>& items) {
+  std::string text = items.empty() ? "" : markdown_text(heading) + "\n\n";
+  for (const std::string& item : items) text += "- " + markdown_text(item) + "\n";
+  return items.empty() ? "" : text + "\n";
+}
+
+}  // namespace
+
+std::string markdown(const KernelReport& report) {
+  std::string text = "## warpgauge\n\n" + markdown_table(summary_rows(report.results), 4);
+  for (const Ranking& ranking : report.rankings) {
+    text += "### " + markdown_text(ranking_title(ranking)) + "\n\n";
+    for (const Standing& each : ranking.standings)
+      text += markdown_list("More than the code differs for " + each.name + ":", each.differences);
+    text += markdown_table(ranking_rows(ranking), 3);
+    for (const Standing& each : ranking.standings)
+      text += markdown_list(each.name + ", against the baseline:", each.reasons);
+    text += markdown_text(winner_sentence(ranking)) + "\n\n";
+  }
+  for (const std::string& sentence : sweep_sentences(report.rankings)) text += markdown_text(sentence) + "\n\n";
+  std::vector<std::vector<Cell>> rows = {{{"Kernel"}, {"Place"}, {"Severity"}, {"Kind"}, {"Finding"}}};
+  for (const TestResult& result : report.results) {
+    for (const Finding& finding : result.findings) {
+      rows.push_back({{result.label() + " on " + result.target},
+                      {finding.place.text()},
+                      {name_of(finding.severity)},
+                      {finding.kind},
+                      {finding.message + (finding.hint.empty() ? "" : "\nHint: " + finding.hint)}});
+    }
+  }
+  return rows.size() == 1 ? text : text + "### Findings\n\n" + markdown_table(rows, SIZE_MAX);
+}
+
+}  // namespace warpgauge::report

@@ -27,7 +27,7 @@ case "${1:-}" in
     wheels+=(pytest pytest-xdist)
     ;;
   lint)
-    packages+=(git clang clang-format clang-tidy libclang-rt-dev)
+    packages+=(git clang clang-format clang-tidy libclang-rt-dev libamdhip64-dev)
     wheels+=(ruff==0.17.8 mypy==2.5.0)
     ;;
   bench) packages+=(oclgrind pocl-opencl-icd ocl-icd-opencl-dev) ;;

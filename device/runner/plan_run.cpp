@@ -1,5 +1,6 @@
 #include "runner/plan_run.hpp"
 
+#include <deque>
 #include <fstream>
 #include <sstream>
 
@@ -50,7 +51,7 @@ class PlanRun {
     stage_ = "load";
     for (const protocol::Kernel& kernel : plan_.kernels) {
       CUmodule module = nullptr;
-      DRIVER(cuModuleLoadData)(&module, read(protocol::module_file(kernels_.size())).c_str());
+      DRIVER(cuModuleLoadData)(&module, images_.emplace_back(read(protocol::module_file(kernels_.size()))).c_str());
       DRIVER(cuModuleGetFunction)(&kernels_.emplace_back(), module, kernel.symbol.c_str());
     }
   }
@@ -61,7 +62,7 @@ class PlanRun {
     DRIVER(cuFuncGetAttribute)(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernels_[shape.kernel]);
     DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, kernels_[shape.kernel], threads, shape.shared_bytes);
     const double most_threads = device_attribute(current_device(), CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
-    const int resident_threads = blocks * ((threads + 31) / 32 * 32);
+    const int lanes = wave_size(current_device()), resident_threads = blocks * ((threads + lanes - 1) / lanes * lanes);
     report(Record("resources")
                .set_number("registers", registers)
                .set_number("occupancy", resident_threads / most_threads));
@@ -136,6 +137,7 @@ class PlanRun {
 
   std::string folder_;
   protocol::Plan plan_;
+  std::deque<std::string> images_;  ///< HIP may read one again after loading it.
   std::size_t case_ = 0;
   const char* stage_ = "start";
   CUstream stream_ = nullptr;

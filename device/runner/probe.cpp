@@ -1,6 +1,8 @@
 #include "runner/probe.hpp"
 
-#include "timing/driver.hpp"
+#include <fstream>
+
+#include "timing/hip_driver.hpp"
 #include "timing/monitor.hpp"
 
 namespace warpgauge::device {
@@ -9,25 +11,32 @@ namespace {
 protocol::Record describe(CUdevice device) {
   char name[256] = {};
   std::size_t memory_bytes = 0;
-  int cuda_version = 0;
+  int version = 0;
   DRIVER(cuDeviceGetName)(name, int{sizeof name - 1}, device);
   DRIVER(cuDeviceTotalMem)(&memory_bytes, device);
-  DRIVER(cuDriverGetVersion)(&cuda_version);
+  DRIVER(cuDriverGetVersion)(&version);
   protocol::Record record("device");
   record.set("name", name)
       .set("uuid", device_uuid(device))
       .set_number("memory_bytes", memory_bytes)
-      .set_number("cuda_version", cuda_version);
-  for (const auto& [key, attribute] : {std::pair{"major", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
-                                       {"minor", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
-                                       {"multiprocessors", CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+      .set_number(uses_hip() ? "hip_version" : "cuda_version", version)
+      .set_number("wave_size", wave_size(device));
+  for (const auto& [key, attribute] : {std::pair{"multiprocessors", CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
                                        {"l2_bytes", CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
                                        {"clock_khz", CU_DEVICE_ATTRIBUTE_CLOCK_RATE},
                                        {"memory_clock_khz", CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE},
                                        {"memory_bus_bits", CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH}}) {
     record.set_number(key, device_attribute(device, attribute));
   }
-  if (const auto version = Monitor(record.text("uuid")).driver_version()) record.set("driver", *version);
+  if (uses_hip()) {
+    record.set("architecture", hip_architecture(device));
+    // The amdgpu that comes with Linux has no version of its own.
+    if (std::string driver; std::ifstream("/sys/module/amdgpu/version") >> driver) record.set("driver", driver);
+    return record;
+  }
+  record.set_number("major", device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR))
+      .set_number("minor", device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  if (const auto driver = Monitor(record.text("uuid")).driver_version()) record.set("driver", *driver);
   return record;
 }
 
@@ -38,7 +47,9 @@ std::vector<protocol::Record> no_gpu(const std::string& reason) {
 }  // namespace
 
 std::vector<protocol::Record> probe_devices() {
-  if (!driver_library()) return no_gpu("no NVIDIA driver is installed (" + driver_library().problem() + ")");
+  if (uses_hip() && !hip_library()) return no_gpu("HIP's runtime is not installed (" + hip_library().problem() + ")");
+  if (!uses_hip() && !driver_library())
+    return no_gpu("no NVIDIA or AMD driver is installed (" + driver_library().problem() + ")");
   if (is_cpu_engine()) return no_gpu("the libcuda.so.1 on the library path is warpgauge's CPU engine");
   try {
     int count = 0;

@@ -1,5 +1,13 @@
 #include "timing/driver.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include "timing/hip_driver.hpp"
+
 namespace warpgauge::device {
 namespace {
 
@@ -12,9 +20,24 @@ std::string describe(CUresult status) {
   const char* meaning = nullptr;
   if (DRIVER(cuGetErrorName).attempt(status, &name) != CUDA_SUCCESS ||
       DRIVER(cuGetErrorString).attempt(status, &meaning) != CUDA_SUCCESS) {
-    return "CUDA error " + std::to_string(status);
+    return (uses_hip() ? "HIP error " : "CUDA error ") + std::to_string(status);
   }
   return std::string(name) + " (" + meaning + ")";
+}
+
+bool has_nvidia_gpu() {
+  auto* const start = driver_library().find<decltype(cuInit)>("cuInit");
+  auto* const get_count = driver_library().find<decltype(cuDeviceGetCount)>("cuDeviceGetCount");
+  int count = 0;
+  return start != nullptr && get_count != nullptr && start(0) == CUDA_SUCCESS && get_count(&count) == CUDA_SUCCESS &&
+         count > 0;
+}
+
+bool choose_hip() {
+  if (is_cpu_engine()) return false;
+  if (const char* vendor = std::getenv("WARPGAUGE_VENDOR"); vendor != nullptr && *vendor != '\0')
+    return std::string(vendor) == "amd";
+  return access("/dev/kfd", F_OK) == 0 && !has_nvidia_gpu();
 }
 
 }  // namespace
@@ -22,6 +45,16 @@ std::string describe(CUresult status) {
 const SharedLibrary& driver_library() {
   static const SharedLibrary library("libcuda.so.1");
   return library;
+}
+
+bool uses_hip() {
+  static const bool chosen = choose_hip();
+  return chosen;
+}
+
+DriverSymbol driver_symbol(const char* name) {
+  return uses_hip() ? hip_counterpart(name)
+                    : DriverSymbol{name, reinterpret_cast<void*>(driver_library().find<void()>(name))};
 }
 
 DriverError::DriverError(const char* call, CUresult status)
@@ -39,9 +72,23 @@ int device_attribute(CUdevice device, CUdevice_attribute attribute) {
   return value;
 }
 
+int wave_size(CUdevice device) { return uses_hip() ? device_attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE) : 32; }
+
+std::uint64_t last_cache_bytes(CUdevice device) {
+  const auto l2_bytes = static_cast<std::uint64_t>(device_attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
+  if (!uses_hip()) return l2_bytes;
+  // HIP does not tell of the Infinity Cache, and old versions not even of L2. These are the most that each family has.
+  const std::string architecture = hip_architecture(device);
+  const std::uint64_t mib = architecture.starts_with("gfx90") ? 8 : architecture.starts_with("gfx9") ? 256 : 128;
+  return std::max(l2_bytes, mib << 20);
+}
+
 std::string device_uuid(CUdevice device) {
   CUuuid uuid;
   DRIVER(cuDeviceGetUuid)(&uuid, device);
+  // HIP's bytes are the hex digits themselves.
+  const auto is_digit = [](unsigned char byte) { return std::isxdigit(byte) != 0; };
+  if (uses_hip() && std::all_of(uuid.bytes, uuid.bytes + 16, is_digit)) return "GPU-" + std::string(uuid.bytes, 16);
   constexpr const char* hex = "0123456789abcdef";
   std::string text = "GPU";
   for (int i = 0; i < 16; ++i) {

@@ -24,6 +24,16 @@ namespace warpgauge::device {
 /// libcuda.so.1: NVIDIA's, or the CPU engine's substitute.
 const SharedLibrary& driver_library();
 
+/// Whether the driver's functions are served by HIP's runtime. WARPGAUGE_VENDOR decides; else they are where no NVIDIA
+/// GPU answers and AMD's kernel driver is loaded. The CPU engine always wins.
+bool uses_hip();
+
+struct DriverSymbol {
+  const char* name;  ///< For errors.
+  void* function;    ///< Null where it is missing.
+};
+DriverSymbol driver_symbol(const char* name);
+
 struct DriverError : std::runtime_error {
   DriverError(const char* call, CUresult status);
   CUresult status;
@@ -32,21 +42,21 @@ struct DriverError : std::runtime_error {
 template <class Function>
 class DriverFunction {
  public:
-  explicit DriverFunction(const char* name) : name_(name), function_(driver_library().find<Function>(name)) {}
+  explicit DriverFunction(const char* name) : symbol_(driver_symbol(name)) {}
 
   template <class... Arguments>
   [[nodiscard]] CUresult attempt(Arguments... arguments) const {
-    return function_ == nullptr ? CUDA_ERROR_NOT_SUPPORTED : function_(arguments...);
+    return symbol_.function == nullptr ? CUDA_ERROR_NOT_SUPPORTED
+                                       : reinterpret_cast<Function*>(symbol_.function)(arguments...);
   }
 
   template <class... Arguments>
   void operator()(Arguments... arguments) const {
-    if (const CUresult status = attempt(arguments...); status != CUDA_SUCCESS) throw DriverError(name_, status);
+    if (const CUresult status = attempt(arguments...); status != CUDA_SUCCESS) throw DriverError(symbol_.name, status);
   }
 
  private:
-  const char* name_;
-  Function* function_;
+  DriverSymbol symbol_;
 };
 
 bool is_cpu_engine();
@@ -56,7 +66,13 @@ void name_allocation(CUdeviceptr address, const std::string& name);
 
 int device_attribute(CUdevice device, CUdevice_attribute attribute);
 
-/// As NVML spells it: "GPU-8f6b1c2d-...".
+/// The lanes of a warp.
+int wave_size(CUdevice device);
+
+/// The largest cache before the device's memory.
+std::uint64_t last_cache_bytes(CUdevice device);
+
+/// As NVML spells it, "GPU-8f6b1c2d-...", or as ROCm does.
 std::string device_uuid(CUdevice device);
 
 class DeviceMemory {

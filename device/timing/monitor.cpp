@@ -2,7 +2,7 @@
 
 #include <nvml.h>
 
-#include "timing/shared_library.hpp"
+#include "timing/driver.hpp"
 
 #define NVML(name) nvml<decltype(name)>(WARPGAUGE_SYMBOL(name))
 
@@ -45,7 +45,7 @@ std::optional<bool> is_shared(nvmlDevice_t device) {
 }  // namespace
 
 Monitor::Monitor(const std::string& uuid) {
-  if (NVML(nvmlInit)() != NVML_SUCCESS) return;
+  if (uses_hip() || NVML(nvmlInit)() != NVML_SUCCESS) return;
   for (const std::string& name : {uuid, "MIG" + uuid.substr(3)}) {
     if (NVML(nvmlDeviceGetHandleByUUID)(name.c_str(), &device_) == NVML_SUCCESS) return;
   }

@@ -14,8 +14,9 @@ namespace warpgauge::device {
 /// A vendor's library, loaded at run time and kept until the process ends.
 class SharedLibrary {
  public:
-  explicit SharedLibrary(const char* name)
-      : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)), problem_(handle_ == nullptr ? dlerror() : "") {}
+  explicit SharedLibrary(const char* name, int flags = 0) : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL | flags)) {
+    if (const char* problem = handle_ == nullptr ? dlerror() : nullptr) problem_ = problem;
+  }
 
   explicit operator bool() const { return handle_ != nullptr; }
   [[nodiscard]] const std::string& problem() const { return problem_; }

@@ -1,7 +1,11 @@
 #include "timing/stopwatch.hpp"
 
 #include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
 
+#include "protocol/support.hpp"
 #include "timing/support_kernels.hpp"
 
 namespace warpgauge::device {
@@ -16,6 +20,17 @@ double elapsed_ns(CUevent from, CUevent to) {
   return std::round(static_cast<double>(milliseconds) * 1e6);
 }
 
+/// hipcc built them. HIP may read an image again after loading it, so it is kept.
+const char* amd_support_kernels() {
+  static const std::string code = [] {
+    const char* path = std::getenv(protocol::support_variable);
+    std::ifstream file(path != nullptr ? path : "", std::ios::binary);
+    return std::string(std::istreambuf_iterator<char>(file), {});
+  }();
+  if (code.empty()) throw DriverError("reading the timing kernels", CUDA_ERROR_FILE_NOT_FOUND);
+  return code.data();
+}
+
 }  // namespace
 
 CUdevice current_device() {
@@ -26,7 +41,7 @@ CUdevice current_device() {
 
 Stopwatch::Stopwatch(CUstream stream) : stream_(stream) {
   CUmodule module = nullptr;
-  DRIVER(cuModuleLoadData)(&module, support_kernels);
+  DRIVER(cuModuleLoadData)(&module, uses_hip() ? amd_support_kernels() : support_kernels);
   DRIVER(cuModuleGetFunction)(&empty_, module, "warpgauge_empty");
   DRIVER(cuModuleGetFunction)(&block_, module, "warpgauge_block");
   DRIVER(cuModuleGetFunction)(&sweep_, module, "warpgauge_sweep");
@@ -52,7 +67,7 @@ void Stopwatch::sweep(CUdeviceptr address, std::uint64_t bytes) {
 void Stopwatch::flush_cache() {
   if (!eviction_) {
     // L2 does not evict strictly the oldest line, so its own size would not be enough.
-    eviction_bytes_ = std::uint64_t{5} * device_attribute(current_device(), CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE) / 2;
+    eviction_bytes_ = 5 * last_cache_bytes(current_device()) / 2;
     eviction_.emplace(eviction_bytes_);
     DRIVER(cuMemsetD8Async)(eviction_->address(), 0, eviction_bytes_, stream_);
   }

@@ -52,7 +52,7 @@ void collect(const std::vector<Entrant>& entrants, const TestRequest& request, K
              Severity::warning,
              "faults can be planted only in the PTX of a kernel that is tested alone",
              {file->path},
-             "for a file with a main(), add --kernel NAME"});
+             "for a file with a main(), add --kernel NAME; on an AMD GPU, add --target cpu"});
       }
     }
     for (TestResult& result : candidate->results()) report.results.push_back(std::move(result));

@@ -43,6 +43,7 @@ Json build_json(const BuildSummary& build) {
           {"architecture", build.architecture},
           {"flags", build.flags},
           {"source_hash", nonempty(build.source_hash)},
+          {"hip_mapped_to_cuda", build.is_mapped_hip},
           {"cached", build.cached}};
 }
 

@@ -55,6 +55,7 @@ struct BuildSummary {
   std::string source_hash;  ///< Of the file and its local includes.
   std::uint64_t compile_ns = 0;
   bool cached = false;            ///< Then `compile_ns` is what the cached build took.
+  bool is_mapped_hip = false;     ///< HIP source that nvcc built, for want of an AMD GPU.
   std::optional<int> wave_size;   ///< The lanes of a warp that the code was built for: 32, or 64 on most AMD GPUs.
   std::vector<Finding> findings;  ///< What the build itself has to say of code that compiles.
 };

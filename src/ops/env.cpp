@@ -3,7 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/locations.hpp"
+#include "base/text.hpp"
+#include "kernel/build/hipcc.hpp"
 #include "kernel/build/toolchain.hpp"
+#include "kernel/counters/profiler.hpp"
 #include "model/result_json.hpp"
 #include "ops/environment.hpp"
 #include "ops/operations.hpp"
@@ -19,15 +22,61 @@ std::string text_of(const Json& value) {
 
 std::string gpu_text(const Device& device) {
   const Json json = device;
-  return fmt::format("{}, {}, {:.0f} GiB, driver {} (CUDA {}), {}", device.name, text_of(json["architecture"]),
-                     static_cast<double>(device.gpu->memory_bytes) / (1 << 30), text_of(json["driver"]),
-                     text_of(json["cuda_version"]), device.gpu->uuid);
+  return fmt::format("{}, {}, wave size {}, {:.0f} GiB, driver {} ({} {}), {}", device.name, device.gpu->architecture,
+                     device.gpu->wave_size, static_cast<double>(device.gpu->memory_bytes) / (1 << 30),
+                     text_of(json["driver"]), device.is_amd() ? "HIP" : "CUDA",
+                     text_of(json[device.is_amd() ? "hip_version" : "cuda_version"]), device.gpu->uuid);
+}
+
+using EnvRows = std::vector<std::vector<report::Cell>>;
+
+/// `find` gives a tool's facts, or throws why there is none.
+void add_tool(const std::string& key, const std::function<Json()>& find, Json& json, EnvRows& rows) {
+  std::vector<std::string> facts;
+  try {
+    json[key] = find();
+    for (const Json& fact : json[key]) facts.push_back(text_of(fact));
+  } catch (const Error& error) {
+    json[key] = nullptr;
+    json["no_" + key + "_reason"] = error.what();
+    facts = {std::string(error.what()) + "; " + error.hint()};
+  }
+  rows.push_back({{key}, {join(facts, ", ")}});
+}
+
+Json nvcc_facts() {
+  const kernel::Toolchain toolchain = kernel::find_toolchain();
+  return {{"version", toolchain.version}, {"path", toolchain.nvcc}};
+}
+
+Json hipcc_facts() {
+  const kernel::Hipcc hipcc = kernel::find_hipcc();
+  return {{"version", hipcc.version}, {"path", hipcc.path}};
+}
+
+/// Of the GPU that work runs on, where there is one.
+void add_vendor_and_tools(const Device& device, target::Machine& machine, Json& json, EnvRows& rows) {
+  const Json described = device;
+  for (const char* key : {"vendor", "architecture"}) {
+    json[key] = described.value(key, Json());
+    if (device.gpu) rows.push_back({{key}, {text_of(json[key])}});
+  }
+  json["compiler"] = device.is_amd() ? "hipcc" : "nvcc";
+  rows.push_back({{"compiler"}, {text_of(json["compiler"])}});
+  if (device.is_amd()) add_tool("hipcc", hipcc_facts, json, rows);
+  add_tool("nvcc", nvcc_facts, json, rows);
+  const auto profiler_facts = [&]() -> Json {
+    if (!device.gpu) throw environment_error("none without a GPU", "the CPU engine counts by itself");
+    const kernel::Profiler profiler = kernel::find_profiler(machine, device.gpu->vendor);
+    return {{"name", profiler.name}, {"path", profiler.path}};
+  };
+  add_tool("profiler", profiler_facts, json, rows);
 }
 
 class Env : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"env", "Show this machine's GPUs, driver and compiler", "warpgauge env --json"};
+    return {"env", "Show this machine's GPUs, driver, compiler and profiler", "warpgauge env --json"};
   }
 
   Parameters parameters() override { return {}; }
@@ -35,27 +84,20 @@ class Env : public Operation {
   Outcome run(const Context& context, Json& json) override {
     const Json host = host_json();
     json.update(host);
-    std::vector<std::vector<report::Cell>> rows = {
+    EnvRows rows = {
         {{"warpgauge"}, {WARPGAUGE_VERSION}},
         {{"system"},
          {fmt::format("{}, Linux {}, {}", text_of(host["system"]), text_of(host["linux"]), text_of(host["machine"]))}},
         {{"cpu"}, {fmt::format("{}, {} cores", text_of(host["cpu"]), text_of(host["cores"]))}}};
 
-    const target::Gpus gpus = target::find_gpus(*target::acquire_local_machine());
+    const std::unique_ptr<target::Machine> machine = target::acquire_local_machine();
+    const target::Gpus gpus = target::find_gpus(*machine);
     json["gpus"] = gpus.devices;
     json["no_gpu_reason"] = gpus.devices.empty() ? Json(gpus.why_none) : Json();
     for (const Device& device : gpus.devices) rows.push_back({{"gpu"}, {gpu_text(device)}});
     if (gpus.devices.empty()) rows.push_back({{"gpu"}, {"none: " + gpus.why_none}});
 
-    try {
-      const kernel::Toolchain toolchain = kernel::find_toolchain();
-      json["nvcc"] = {{"path", toolchain.nvcc}, {"version", toolchain.version}};
-      rows.push_back({{"nvcc"}, {toolchain.version + ", " + toolchain.nvcc.native()}});
-    } catch (const Error& error) {
-      json["nvcc"] = nullptr;
-      json["no_nvcc_reason"] = error.what();
-      rows.push_back({{"nvcc"}, {std::string(error.what()) + "; " + error.hint()}});
-    }
+    add_vendor_and_tools(gpus.devices.empty() ? Device() : gpus.devices.front(), *machine, json, rows);
     for (const auto& [key, value] :
          {std::pair<std::string, std::string>{"default_target", gpus.devices.empty() ? "cpu" : "local"},
           {"store", data_folder()},

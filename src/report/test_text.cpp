@@ -134,6 +134,8 @@ std::string result_text(const Style& style, const TestResult& result) {
   text += fact(style, "given", flags_text(result.settings, false)) +
           fact(style, "inferred", flags_text(result.settings, true));
   text += fact(style, "checked", checked_text(result));
+  if (result.build && result.build->is_mapped_hip)
+    text += fact(style, "HIP", "built by nvcc and run at wave size 32; most AMD GPUs have 64 lanes");
   if (result.timing) text += timing_facts(style, *result.timing);
   if (!result.timing && result.device && result.device->gpu) text += fact(style, "no time", result.no_timing_reason);
   if (result.resources && (result.timing || style.verbose))

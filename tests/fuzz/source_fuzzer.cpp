@@ -6,9 +6,12 @@
 #include <cstdint>
 #include <string>
 
+#include "kernel/build/code_object.hpp"
 #include "kernel/build/diagnostics.hpp"
 #include "kernel/infer/expression.hpp"
 #include "kernel/source/comments.hpp"
+#include "kernel/source/hip_portability.hpp"
+#include "kernel/source/llvm_ir.hpp"
 #include "kernel/source/outline.hpp"
 #include "kernel/source/signature.hpp"
 #include "protocol/record.hpp"
@@ -46,6 +49,16 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       case 'd':
         kernel::read_signatures(as_section(".debug_abbrev", text) +
                                 as_section(".debug_info", std::string_view(text).substr(size / 3)));
+        break;
+      case 'h':
+        kernel::find_amd_assumptions(text);
+        kernel::find_amd_branches(text, "fuzz.hip");
+        break;
+      case 'l':
+        kernel::read_llvm_ir(text);
+        break;
+      case 'a':
+        kernel::read_code_object(text);
         break;
       case 's':
         kernel::read_signatures(text);

@@ -57,7 +57,7 @@ TEST(Ncu, ScaledUnitsAndSeveralDispatches) {
   const std::string page =
       raw_page("usecond,Mbyte,%",
                "0,_Z4tinyv,0.5,0,n/a\r\n1,\"void big<4>(int, int)\",\"1,000\",8.40,10\r\n"
-               "the program's \"own, words\r\n2,warpgauge_sweep,9000,1,1\r\n"
+               "the program's, \"own words\r\n2,warpgauge_sweep,9000,1,1\r\n"
                "3,\"void big<4>(int, int)\",\"3,000\",1.60,50\r\n4,_Z4tinyv,0.5,0,7\n5,_Z4tinyv,0.5,0,7");
   const std::vector<KernelCounters> kernels = ncu_kernels("\xef\xbb\xbf" + page);
   ASSERT_EQ(kernels.size(), 2);
@@ -78,6 +78,8 @@ TEST(Ncu, ADamagedTableGivesNoNumber) {
            {raw_page("ns,byte,%", "0,k,1,2,\"95,67\""), "ncu.csv:3: lts__t_sector_hit_rate.pct is \"95,67\""},
            {raw_page("ns,byte,%", "0,k,1,8.396.800,5"), "which is no count"},
            {raw_page("ns,byte,%", "0,k,1,-2,5"), "which is no count"},
+           {raw_page("ns,byte,%", "0,,1,2,5"), "names no kernel"},
+           {"\"ID\";\"Kernel Name\"\n", "no heading"},
            {raw_page("ns,KiB,%", "0,k,1,2,5"), "unknown unit \"KiB\""},
            {raw_page("ns,byte,%", "0,k,1,2"), "has 4 cells, and the heading 5"},
            {raw_page("ns,byte,%", "\"0\",\"k\",\"1\",\"2\",\"9"), "cut off"}}) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,10 @@ namespace warpgauge::kernel {
 
 /// The kernels of a file, built for one architecture.
 struct BuiltModule {
-  std::string ptx_text;
-  std::string fatbin;  ///< Machine code, with the PTX beside it for a newer GPU.
-  ptx::Module ptx;
+  std::string ptx_text;  ///< Empty for an AMD GPU.
+  std::string fatbin;    ///< Machine code, with the PTX beside it for a newer GPU; or AMD's code object.
+  ptx::Module ptx;       ///< For an AMD GPU, only a likeness of each kernel, to infer its launch from.
+  std::map<std::string, std::string> opaque;    ///< The kernels whose likeness shows no indexes, and why.
   std::map<std::string, Signature> signatures;  ///< By symbol, as are the resources.
   std::map<std::string, Resources> resources;
   std::vector<std::string> instances;  ///< The symbol of each template instance that was asked for.
@@ -30,13 +32,16 @@ struct BuiltProgram {
   BuildSummary summary;
 };
 
+class Backend;
+
 /// Builds one source file for one device, through the cache. Code that does not build throws a CompileFailure.
 class Compiler {
  public:
-  /// Preprocesses the file.
-  Compiler(Toolchain toolchain, const Device& device, const fs::path& source, const std::vector<std::string>& flags);
+  /// Preprocesses the file. With `is_hip` it is HIP even where it includes none of HIP's headers.
+  Compiler(Toolchain toolchain, const Device& device, const fs::path& source, const std::vector<std::string>& flags,
+           bool is_hip = false);
 
-  [[nodiscard]] const Outline& outline() const { return outline_; }
+  [[nodiscard]] const Outline& outline() const;
   [[nodiscard]] const Toolchain& toolchain() const { return toolchain_; }
 
   /// `instances` are C++ names such as "gemm<16>". One that does not compile is an input error.
@@ -44,20 +49,8 @@ class Compiler {
   [[nodiscard]] BuiltProgram build_program() const;
 
  private:
-  [[nodiscard]] ProcessResult nvcc(const fs::path& folder, const std::vector<std::string>& arguments) const;
-  [[nodiscard]] fs::path write_unit(const fs::path& folder, const std::string& ending) const;
-  [[nodiscard]] std::string code_flag() const;
-  [[nodiscard]] BuildSummary summarize(const CachedBuild& build) const;
-  void compile_module(const fs::path& folder, const std::vector<std::string>& instances) const;
-  void link_program(const fs::path& folder) const;
-
   Toolchain toolchain_;
-  bool for_gpu_;
-  fs::path source_;
-  std::vector<std::string> flags_;
-  std::string architecture_;
-  CachedBuild preprocessed_;
-  Outline outline_;
+  std::shared_ptr<const Backend> backend_;
 };
 
 /// `#include "path"`, for any path that C++ can name.

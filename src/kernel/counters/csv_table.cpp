@@ -55,7 +55,6 @@ std::optional<CsvTable> CsvTable::find(std::string_view text, const std::string&
                                        const std::vector<std::string_view>& required) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::optional<CsvTable> table;
-  std::size_t least_cells = 0;
   int number = 0;
   for (const std::string_view each : split_lines(text)) {
     ++number;
@@ -66,12 +65,10 @@ std::optional<CsvTable> CsvTable::find(std::string_view text, const std::string&
       candidate.heading = std::move(line.cells);
       if (!std::all_of(required.begin(), required.end(), [&](auto name) { return candidate.column(name).has_value(); }))
         continue;
-      least_cells = *candidate.column(required.at(0)) + 2;
       table = std::move(candidate);
-    } else if (line.cells.size() >= least_cells && line.cells != table->heading) {
-      if (line.ends_in_quotes) throw environment_error("this row is cut off", damage_hint, {file, number});
+    } else if (line.cells.size() > 1 && line.cells != table->heading) {
       if (std::any_of(line.cells.begin(), line.cells.end(), [](const std::string& cell) { return !cell.empty(); }))
-        table->rows.push_back({std::move(line.cells), {file, number}});
+        table->rows.push_back({std::move(line.cells), {file, number}, line.ends_in_quotes});
     }
   }
   return table;
@@ -82,10 +79,16 @@ std::optional<std::size_t> CsvTable::column(std::string_view name) const {
   return found == heading.end() ? std::nullopt : std::optional<std::size_t>(found - heading.begin());
 }
 
-void CsvTable::require_whole(const Row& row) const {
-  if (row.cells.size() == heading.size()) return;
+void CsvTable::require_whole(const Row& row, std::optional<std::size_t> last) const {
+  if (row.is_cut_off) throw environment_error("this row is cut off", damage_hint, row.place);
+  if (last ? row.cells.size() > *last : row.cells.size() == heading.size()) return;
   throw environment_error(fmt::format("this row has {} cells, and the heading {}", row.cells.size(), heading.size()),
                           damage_hint, row.place);
+}
+
+std::string CsvTable::kernel_name(const Row& row, std::string_view name) const {
+  if (const std::string_view cell = row.at(column(name)); !cell.empty()) return std::string(cell);
+  throw environment_error("this row names no kernel", damage_hint, row.place);
 }
 
 std::optional<double> read_cell_number(std::string_view cell, std::string_view name, const Place& place) {

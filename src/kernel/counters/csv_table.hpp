@@ -16,19 +16,22 @@ class CsvTable {
   struct Row {
     std::vector<std::string> cells;
     Place place;
+    bool is_cut_off = false;  ///< It ends inside quotes.
 
     /// Empty for no column, and past the end of a short row.
     [[nodiscard]] std::string_view at(std::optional<std::size_t> column) const;
   };
 
-  /// The heading is the first line with all of `required`. Null where there is none. A row is a later line that
-  /// has a cell for the first of them and one more. One that ends inside quotes was cut off, which is an error.
+  /// The heading is the first line with all of `required`. Null where there is none. A row is any later line
+  /// with several cells.
   static std::optional<CsvTable> find(std::string_view text, const std::string& file,
                                       const std::vector<std::string_view>& required);
 
   [[nodiscard]] std::optional<std::size_t> column(std::string_view name) const;
-  /// For formats whose rows all have every cell.
-  void require_whole(const Row& row) const;
+  /// Throws unless the row has every cell, or those through `last`.
+  void require_whole(const Row& row, std::optional<std::size_t> last = std::nullopt) const;
+  /// The cell under that heading. Throws where it is empty.
+  [[nodiscard]] std::string kernel_name(const Row& row, std::string_view name) const;
 
   std::vector<std::string> heading;
   std::vector<Row> rows;

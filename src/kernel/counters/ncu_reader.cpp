@@ -87,7 +87,7 @@ void take_value(Dispatch& dispatch, const NcuMetric& source, std::string_view ce
 }
 
 Dispatch begin_ncu_dispatch(const CsvTable& table, const CsvTable::Row& row) {
-  return {std::string(row.at(table.column("Kernel Name"))),
+  return {table.kernel_name(row, "Kernel Name"),
           fmt::format("{} {} {}", row.at(table.column("Process ID")), row.at(table.column("Grid Size")),
                       row.at(table.column("Block Size")))};
 }
@@ -122,7 +122,7 @@ Dispatches read_details_page(const CsvTable& table) {
     const auto id = parse_integer(row.at(table.column("ID")));
     if (!id) continue;
     // Only a rule's row has the last columns.
-    if (row.cells.size() <= value) table.require_whole(row);
+    table.require_whole(row, value);
     const auto [position, is_new] = positions.try_emplace(*id, dispatches.size());
     if (is_new) dispatches.push_back(begin_ncu_dispatch(table, row));
     for (const NcuMetric& source : ncu_metrics) {
@@ -148,6 +148,9 @@ std::vector<std::string> ncu_metric_names(int compute_capability) {
 
 Dispatches read_ncu(std::string_view text, const std::string& file) {
   const std::optional<CsvTable> table = CsvTable::find(text, file, {"ID", "Kernel Name"});
+  if (!table && contains(lowercase(text), "\"kernel name\""))
+    throw environment_error("its table has no heading with ID and Kernel Name between commas",
+                            "keep it as `ncu --csv` wrote it", {file});
   if (!table) return {};
   return table->column("Metric Value") ? read_details_page(*table) : read_raw_page(*table);
 }

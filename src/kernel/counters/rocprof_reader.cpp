@@ -132,8 +132,7 @@ Dispatches read_rocprofv3(std::string_view text, const std::string& file) {
     const std::string id =
         std::string(row.at(table.column("Process_Id"))) + " " + std::string(row.at(table.column("Dispatch_Id")));
     const auto [entry, is_new] = counters.try_emplace(id, dispatches.size(), AmdCounters());
-    if (is_new)
-      dispatches.push_back({std::string(row.at(table.column("Kernel_Name"))), "", amd_duration_ns(table, row)});
+    if (is_new) dispatches.push_back({table.kernel_name(row, "Kernel_Name"), "", amd_duration_ns(table, row)});
     entry->second.second.add(std::string(row.at(name)), row.at(value), row.place);
   }
   for (const auto& [id, entry] : counters) dispatches[entry.first].values = derive_metrics(entry.second, {});
@@ -154,8 +153,8 @@ Dispatches read_rocprof_compute(std::string_view text, std::string_view sysinfo,
     table.require_whole(row);
     AmdCounters counters;
     for (const auto& [name, column] : columns) counters.add(name, row.at(column), row.place);
-    dispatches.push_back({std::string(row.at(table.column("Kernel_Name"))), "", amd_duration_ns(table, row),
-                          derive_metrics(counters, gpu)});
+    dispatches.push_back(
+        {table.kernel_name(row, "Kernel_Name"), "", amd_duration_ns(table, row), derive_metrics(counters, gpu)});
   }
   return dispatches;
 }

@@ -88,7 +88,7 @@ std::optional<double> required_threads(const IndexTrace& trace, long axis) {
 
 }  // namespace
 
-BlockGuess guess_block(const IndexTrace& trace, const ptx::Function& kernel) {
+BlockGuess guess_block(const IndexTrace& trace, const ptx::Function& kernel, int wave_size) {
   if (kernel.required_threads) return {*kernel.required_threads, true};
   const int rank = trace.uses_thread[2] ? 3 : trace.uses_thread[1] ? 2 : 1;
   const bool is_one_warp = (trace.shuffles || trace.uses_tensor_cores) && trace.shared_accesses.empty() &&
@@ -96,8 +96,8 @@ BlockGuess guess_block(const IndexTrace& trace, const ptx::Function& kernel) {
   const std::array<std::array<double, 3>, 3> usual = {{{256, 1, 1}, {16, 16, 1}, {8, 8, 4}}};
   std::array<double, 3> size = usual[rank - 1];
   if (!trace.uses_thread[0]) size[0] = 1;
-  if (rank == 2 && (trace.shuffles || trace.uses_tensor_cores)) size = {32, 8, 1};
-  if (is_one_warp) size[0] = 32;
+  if (rank == 2 && (trace.shuffles || trace.uses_tensor_cores)) size = {1.0 * wave_size, 256.0 / wave_size, 1};
+  if (is_one_warp) size[0] = wave_size;
 
   bool is_required = is_one_warp;
   for (long axis = 0; axis < rank; ++axis) {

@@ -11,6 +11,6 @@ struct BlockGuess {
   bool is_required = false;  ///< The code was written for it, as a tile's is; else any size should do.
 };
 
-BlockGuess guess_block(const IndexTrace& trace, const ptx::Function& kernel);
+BlockGuess guess_block(const IndexTrace& trace, const ptx::Function& kernel, int wave_size);
 
 }  // namespace warpgauge::kernel

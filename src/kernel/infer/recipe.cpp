@@ -82,14 +82,14 @@ class RecipeMaker {
     for (const BufferUse& use : find_buffer_uses(module, kernel, signature)) recipe_.slots.push_back({.use = use});
   }
 
-  Recipe run(const Settings& settings, const Place& kernel_place) {
+  Recipe run(const Settings& settings, const Place& kernel_place, int wave_size) {
     for (const Given& argument : settings.arguments) {
       for (std::size_t i = 0; i < signature_.slots.size(); ++i) {
         if (signature_.slots[i].name != argument_name(argument)) continue;
         fills_[i] = read_argument(argument, signature_.slots[i], recipe_.slots[i].choice);
       }
     }
-    const BlockGuess block = guess_block(trace_, kernel_);
+    const BlockGuess block = guess_block(trace_, kernel_, wave_size);
     recipe_.block = given_or(settings.block, text_of(block.size));
     recipe_.grid = given_or(settings.grid, guesser_.grid());
     recipe_.shared = given_or(settings.shared, guesser_.shared_bytes());
@@ -205,8 +205,8 @@ std::string argument_name(const Given& argument) {
 }
 
 Recipe make_recipe(const ptx::Module& module, const ptx::Function& kernel, const Signature& signature,
-                   const Settings& settings, const Place& kernel_place) {
-  return RecipeMaker(module, kernel, signature).run(settings, kernel_place);
+                   const Settings& settings, const Place& kernel_place, int wave_size) {
+  return RecipeMaker(module, kernel, signature).run(settings, kernel_place, wave_size);
 }
 
 }  // namespace warpgauge::kernel

@@ -57,6 +57,6 @@ std::string argument_name(const Given& argument);
 
 /// `--arg` settings that name no slot are passed over. What is wrong, or cannot be inferred, is an input error.
 Recipe make_recipe(const ptx::Module& module, const ptx::Function& kernel, const Signature& signature,
-                   const Settings& settings, const Place& kernel_place);
+                   const Settings& settings, const Place& kernel_place, int wave_size);
 
 }  // namespace warpgauge::kernel

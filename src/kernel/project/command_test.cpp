@@ -141,6 +141,15 @@ void CommandTest::check() {
     if (!passes()) break;
   }
   if (launched) std::erase_if(earlier, [](const Finding& finding) { return finding.kind == "no-kernel"; });
+  // What hipcc built looks for an AMD GPU, so neither its failure nor its success says anything here.
+  const bool is_hip = settings_.type ? settings_.type->text == "hip" : result_.file.ends_with(".hip");
+  if (is_hip && !launched && !session_.device.gpu) {
+    earlier = {{"unsupported",
+                Severity::error,
+                "the test command ran no kernel: what hipcc builds needs an AMD GPU",
+                {result_.file},
+                "without --compile-cmd and --testcase, portable HIP is built for the CPU engine"}};
+  }
   result_.findings = earlier;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "base/demangle.hpp"
 #include "base/files.hpp"
 
@@ -73,6 +75,11 @@ void add_advice(TestResult& result) {
          {},
          "use fewer registers or less shared memory a block, or another block size"});
   }
+}
+
+void add_build_findings(TestResult& result) {
+  if (!result.build) return;
+  for (Finding& finding : std::exchange(result.build->findings, {})) result.findings.push_back(std::move(finding));
 }
 
 void tidy_places(TestResult& result, const Place& fallback) {

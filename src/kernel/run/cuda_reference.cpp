@@ -64,7 +64,8 @@ std::unique_ptr<Reference> make_kernel_reference(Subject subject, target::Sessio
 
 std::unique_ptr<Reference> make_cuda_reference(const fs::path& file, const Subject& tested, const Toolchain& toolchain,
                                                target::Session& session) try {
-  const Settings inherited{.seed = tested.settings.seed,
+  const Settings inherited{.type = tested.settings.type,
+                           .seed = tested.settings.seed,
                            .nvcc_flags = tested.settings.nvcc_flags,
                            .checks = tested.settings.checks,
                            .timeout_s = tested.settings.timeout_s};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/locations.hpp"
+#include "kernel/run/amd_fault.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -36,6 +37,7 @@ EngineReport collect_engine_report(target::Machine& machine) {
 
 Finding ending_finding(const ProcessResult& process, const std::string& subject, const std::string& kind,
                        Seconds timeout) {
+  if (const auto fault = amd_fault(process)) return *fault;
   if (process.ending != ProcessResult::Ending::timed_out)
     return {.kind = kind, .message = subject + " " + process.describe_ending()};
   return {.kind = "timeout",

@@ -16,7 +16,8 @@ enum Status {
   illegal_address = 700,
   watchdog = 702,
   failed_assertion = 710,
-  misaligned_address = 716
+  misaligned_address = 716,
+  not_supported = 801
 };
 
 std::optional<double> median_of(const protocol::Record& record, const std::string& key) {
@@ -83,11 +84,16 @@ Finding driver_finding(const protocol::Record& error) {
             .message = "the device ran out of memory: " + message,
             .hint = "give smaller sizes with --arg"};
   }
+  if (status == not_supported) {
+    return {.kind = "unsupported",
+            .message = "the device or its driver cannot do this: " + message,
+            .hint = "try a newer driver"};
+  }
   if (stage != "launch") {
     return {
         .kind = "target-failed",
         .message = (stage == "load" ? "the driver cannot load the kernel: " : "the device cannot be used: ") + message,
-        .hint = "`warpgauge env` shows the versions of the driver and of nvcc"};
+        .hint = "`warpgauge env` shows the versions of the driver and of the compiler"};
   }
   const char* kind = status == illegal_address      ? "out-of-bounds"
                      : status == misaligned_address ? "misaligned"

@@ -48,7 +48,7 @@ Finding survivor_finding(const Mutant& mutant, bool has_reference) {
 bool KernelTest::mutate() {
   const BuiltModule& module = *subject_.module;
   const ptx::Function* kernel = module.ptx.find_function(subject_.symbol);
-  if (kernel == nullptr) return false;
+  if (kernel == nullptr || module.ptx_text.empty()) return false;
   const std::shared_ptr<Reference> original = reference_;
   if (original) reference_ = std::make_shared<RememberingReference>(original);
   // A mutant may never end. One that takes this much longer than the kernel did has been noticed.

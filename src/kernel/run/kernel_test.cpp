@@ -32,13 +32,13 @@ fs::path reference_path(const Given& given) {
 std::unique_ptr<Reference> make_reference(const fs::path& file, const Subject& subject, const Toolchain& toolchain,
                                           target::Session& session) {
   const std::string kind = lowercase(file.extension().native());
-  if (kind == ".cu") return make_cuda_reference(file, subject, toolchain, session);
+  if (kind == ".cu" || kind == ".hip") return make_cuda_reference(file, subject, toolchain, session);
   if (kind == ".py") return make_python_reference(file, subject.signature(), subject.settings.timeout());
   if (kind == ".cpp" || kind == ".cc" || kind == ".cxx") {
     return make_cpp_reference(file, subject.signature(), toolchain, subject.module->summary.flags,
                               subject.settings.timeout());
   }
-  throw input_error("the reference " + file.native() + " is of no known kind", "give a .cpp, .cu or .py file",
+  throw input_error("the reference " + file.native() + " is of no known kind", "give a .cpp, .cu, .hip or .py file",
                     subject.settings.reference->place);
 }
 
@@ -241,6 +241,7 @@ void KernelTest::check() {
 void KernelTest::conclude() {
   std::erase_if(result_.findings, [](const Finding& finding) { return finding.severity == Severity::advice; });
   if (!has_error(result_.findings)) add_advice(result_);
+  add_build_findings(result_);
   tidy_places(result_, subject_.place);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernel/build/hipcc.hpp"
 #include "kernel/counters/collect.hpp"
 #include "kernel/run/advice.hpp"
 #include "kernel/run/engine_run.hpp"
@@ -60,6 +61,7 @@ std::vector<TestResult> run_program(Command command, target::Session& session, c
   command.environment[protocol::timing_variable] = timing_plan_record(section_plan(settings, on_gpu, result)).line();
   add_library_folder(command, machine.runtime(), true);
   if (!on_gpu && traits.uses_engine) direct_to_engine(command, machine, settings);
+  if (traits.reports_launches) provide_support_kernels(command, session);
   machine.put(protocol::report_file, "");
   const ProcessResult process = machine.exec(command);
 
@@ -79,6 +81,7 @@ std::vector<TestResult> run_program(Command command, target::Session& session, c
                                .message = "no kernel was launched by the program's own code, so none was tested"});
   }
   if (!failed) add_advice(result);
+  add_build_findings(result);
 
   const std::vector<Record> timings = failed ? std::vector<Record>() : with_tag(records, "timing");
   result.no_timing_reason = !on_gpu                                ? engine_gives_no_time

@@ -1,5 +1,6 @@
 #include "kernel/run/runner_call.hpp"
 
+#include "kernel/build/hipcc.hpp"
 #include "kernel/run/engine_run.hpp"
 #include "kernel/run/gpu_findings.hpp"
 #include "protocol/fill.hpp"
@@ -43,6 +44,7 @@ Command stage_runner(target::Session& session, const std::vector<const BuiltModu
                   .timeout = timeout,
                   .output = Output::show};
   if (!on_gpu) direct_to_engine(command, machine, settings);
+  provide_support_kernels(command, session);
   return command;
 }
 

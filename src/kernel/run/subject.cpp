@@ -4,6 +4,7 @@
 
 #include "base/demangle.hpp"
 #include "base/text.hpp"
+#include "kernel/infer/expression.hpp"
 #include "kernel/source/comments.hpp"
 
 namespace warpgauge::kernel {
@@ -114,6 +115,43 @@ Selection grant(const std::vector<Wish>& wishes, const Outline& outline,
   return selection;
 }
 
+/// Where the code cannot be followed, a guessed size would be blind.
+void require_whole_launch(const Subject& subject, const std::string& reason) {
+  const Settings& settings = subject.settings;
+  std::vector<std::string> missing;
+  for (const Slot& slot : subject.signature().slots) {
+    const bool given = std::any_of(settings.arguments.begin(), settings.arguments.end(),
+                                   [&](const Given& argument) { return argument_name(argument) == slot.name; });
+    if (!given && slot.is_pointer) missing.push_back("--arg '" + slot.name + "=[COUNT]'");
+    if (!given && !slot.is_pointer && !is_float(slot.scalar())) missing.push_back("--arg " + slot.name + "=VALUE");
+  }
+  if (!settings.block) missing.emplace_back("--block X");
+  if (!settings.grid) missing.emplace_back("--grid X");
+  if (missing.empty()) return;
+  throw input_error("the launch of " + kernel_display_name(subject.symbol) + " cannot be inferred: " + reason,
+                    "add " + join(missing, " ") + ", as flags or in a `// warpgauge:` comment above the kernel",
+                    subject.place);
+}
+
+/// Such a kernel may sum over its block, and over any size of an input that is not the length of an output.
+void assume_sums(Subject& subject) {
+  Recipe& recipe = subject.recipe;
+  recipe.mixes_threads = true;
+  for (long i = 0; i < std::ssize(recipe.slots); ++i) {
+    const Slot& slot = subject.signature().slots[i];
+    const auto is_whole_count = [&](const SlotRecipe& other) {
+      return other.use.writes && other.choice.expression.text == slot.name;
+    };
+    const auto sizes_an_input = [&](const SlotRecipe& other) {
+      const auto names = names_in(other.choice.expression.text);
+      return other.use.reads && std::find(names.begin(), names.end(), slot.name) != names.end();
+    };
+    if (!slot.is_pointer && std::any_of(recipe.slots.begin(), recipe.slots.end(), sizes_an_input) &&
+        std::none_of(recipe.slots.begin(), recipe.slots.end(), is_whole_count))
+      recipe.summed_over.push_back(i);
+  }
+}
+
 }  // namespace
 
 SourceFile::SourceFile(const std::string& path, const Settings& defaults, const Settings& flags)
@@ -126,7 +164,8 @@ Compiler SourceFile::compiler(const Toolchain& toolchain, const Device& device) 
   std::vector<std::string> flags;
   flags.reserve(settings_.nvcc_flags.size());
   for (const Given& flag : settings_.nvcc_flags) flags.push_back(flag.text);
-  return {toolchain, device, path_, flags};
+  const bool is_hip = settings_.type ? settings_.type->text == "hip" : lowercase(path_).ends_with(".hip");
+  return {toolchain, device, path_, flags, is_hip};
 }
 
 Settings SourceFile::settings_for(const KernelDefinition& kernel) const {
@@ -170,10 +209,14 @@ void infer_launch(Subject& subject) {
   }
   if (signature == subject.module->signatures.end() ||
       signature->second.parameters.size() != kernel.parameters.size()) {
-    throw environment_error("nvcc did not describe the parameters of " + name, "call it from a main() of your own",
-                            subject.place);
+    throw environment_error("the compiler did not describe the parameters of " + name,
+                            "call it from a main() of your own", subject.place);
   }
-  subject.recipe = make_recipe(subject.module->ptx, kernel, signature->second, subject.settings, subject.place);
+  const auto opaque = subject.module->opaque.find(subject.symbol);
+  if (opaque != subject.module->opaque.end()) require_whole_launch(subject, opaque->second);
+  subject.recipe = make_recipe(subject.module->ptx, kernel, signature->second, subject.settings, subject.place,
+                               subject.module->summary.wave_size.value_or(32));
+  if (opaque != subject.module->opaque.end()) assume_sums(subject);
 }
 
 }  // namespace warpgauge::kernel

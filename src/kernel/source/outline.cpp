@@ -91,7 +91,8 @@ class Scanner {
       const bool outside = parentheses == 0 && angles == 0;
       if (outside && text == "(" && name != "__attribute__" && name != "decltype") return name;
       if (outside && head_[i].kind == Token::Kind::word) {
-        name = (i > 2 && head_[i - 1].text == ":" ? name + "::" : "") + std::string(text);
+        name = i > 2 && head_[i - 1].text == ":" ? name + "::" : "";
+        name += text;
       }
       parentheses += static_cast<int>(text == "(") - static_cast<int>(text == ")");
       if (parentheses == 0) angles += static_cast<int>(text == "<") - static_cast<int>(text == ">");
@@ -134,13 +135,13 @@ bool Outline::includes(std::string_view header) const {
   return std::any_of(files.begin(), files.end(), [&](const std::string& file) { return file.ends_with(ending); });
 }
 
-Outline scan_preprocessed(std::string_view text) {
-  Scanner scanner;
+std::vector<std::string> visit_user_text(std::string_view text, const UserTextVisitor& visit) {
+  std::vector<std::string> files;
   std::set<std::string> seen;
   Place start;
   const char* piece = text.data();
   const auto finish_piece = [&](const char* end) {
-    if (end > piece && !ptx::is_toolkit_file(start.file)) scanner.feed({piece, end}, start);
+    if (end > piece && !ptx::is_toolkit_file(start.file)) visit({piece, end}, start);
   };
   for (const std::string_view line : split(text, '\n')) {
     const std::optional<Place> marker = read_line_marker(line);
@@ -149,9 +150,16 @@ Outline scan_preprocessed(std::string_view text) {
     // The piece begins with the marker's own line break.
     start = {marker->file, marker->line - 1};
     piece = line.data() + line.size();
-    if (!start.file.starts_with('<') && seen.insert(start.file).second) scanner.outline.files.push_back(start.file);
+    if (!start.file.starts_with('<') && seen.insert(start.file).second) files.push_back(start.file);
   }
   finish_piece(text.data() + text.size());
+  return files;
+}
+
+Outline scan_preprocessed(std::string_view text) {
+  Scanner scanner;
+  scanner.outline.files =
+      visit_user_text(text, [&](std::string_view piece, const Place& start) { scanner.feed(piece, start); });
   return std::move(scanner.outline);
 }
 

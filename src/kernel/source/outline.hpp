@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,10 @@ struct Outline {
 };
 
 Outline scan_preprocessed(std::string_view text);
+
+/// Visits each stretch of preprocessed text that is from a user's file. Returns all files that were included.
+using UserTextVisitor = std::function<void(std::string_view piece, const Place& start)>;
+std::vector<std::string> visit_user_text(std::string_view text, const UserTextVisitor& visit);
 
 std::string write_outline(const Outline& outline);
 Outline parse_outline(std::string_view text);

@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "base/text.hpp"
-#include "kernel/source/dwarf.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -197,7 +196,10 @@ std::string Signature::text() const {
 }
 
 std::map<std::string, Signature> read_signatures(std::string_view debug_ptx) {
-  const dwarf::Entries entries = dwarf::read_from_ptx(debug_ptx);
+  return read_signatures(dwarf::read_from_ptx(debug_ptx));
+}
+
+std::map<std::string, Signature> read_signatures(const dwarf::Entries& entries) {
   std::map<std::string, Signature> signatures;
   for (const auto& [key, entry] : entries) {
     if (entry.tag == Tag::function && !entry.linkage_name.empty()) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernel/source/dwarf.hpp"
 #include "protocol/scalar.hpp"
 
 namespace warpgauge::kernel {
@@ -45,5 +46,6 @@ struct Signature {
 
 /// The signature of each function in a debug build's PTX, by symbol.
 std::map<std::string, Signature> read_signatures(std::string_view debug_ptx);
+std::map<std::string, Signature> read_signatures(const dwarf::Entries& entries);
 
 }  // namespace warpgauge::kernel

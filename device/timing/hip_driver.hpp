@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "timing/driver.hpp"
+
+namespace warpgauge::device {
+
+/// libamdhip64: the one that the process has loaded already, else the newest.
+const SharedLibrary& hip_library();
+
+/// What does the work of the driver's function `name` on an AMD GPU, with the driver's parameters.
+DriverSymbol hip_counterpart(const char* name);
+
+/// "gfx90a", without its features.
+std::string hip_architecture(CUdevice device);
+
+}  // namespace warpgauge::device

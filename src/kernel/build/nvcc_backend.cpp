@@ -1,0 +1,223 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/locations.hpp"
+#include "base/text.hpp"
+#include "kernel/build/backend.hpp"
+#include "kernel/build/diagnostics.hpp"
+#include "kernel/build/hip_mapping.hpp"
+#include "ptx/parser.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+std::optional<ptx::Module> parse_if_possible(const fs::path& path) try {
+  return ptx::parse(read_file(path));
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::string instance_symbol(const ptx::Module& module, std::size_t index, const std::string& name) {
+  for (const ptx::Variable& variable : module.variables) {
+    if (variable.name != instance_variable + std::to_string(index) || variable.relocations.empty()) continue;
+    const ptx::Function* function = module.find_function(variable.relocations[0].symbol);
+    if (function != nullptr && function->is_kernel) return function->name;
+  }
+  throw not_a_kernel(name);
+}
+
+class NvccBackend : public Backend {
+ public:
+  explicit NvccBackend(BuildRequest request);
+
+  [[nodiscard]] const Outline& outline() const override { return outline_; }
+  [[nodiscard]] BuiltModule build_module(const std::vector<std::string>& instances) const override;
+  [[nodiscard]] BuiltProgram build_program() const override;
+
+ private:
+  [[nodiscard]] Dependencies preprocess(const fs::path& products) const;
+  [[noreturn]] void fail(std::vector<Finding> errors) const;
+  [[nodiscard]] ProcessResult nvcc(const fs::path& folder, const std::vector<std::string>& arguments) const;
+  [[nodiscard]] std::string code_flag() const;
+  [[nodiscard]] BuildSummary summarize(const CachedBuild& build) const;
+  void compile_module(const fs::path& folder, const std::vector<std::string>& instances) const;
+  void link_program(const fs::path& folder) const;
+
+  BuildRequest request_;
+  bool for_gpu_;
+  bool is_mapped_;
+  std::vector<std::string> flags_;
+  std::string architecture_;
+  CachedBuild preprocessed_;
+  Outline outline_;
+  std::vector<Finding> notes_;
+};
+
+NvccBackend::NvccBackend(BuildRequest request)
+    : request_(std::move(request)),
+      for_gpu_(request_.device.gpu),
+      is_mapped_(is_hip_source(request_)),
+      flags_(flags_for_nvcc(request_.flags)) {
+  architecture_ = choose_architecture(request_.toolchain, request_.device, take_architecture(flags_, request_.device));
+  // Flags may hold paths that are relative to the working folder.
+  const std::string folder = flags_.empty() ? "" : fs::current_path();
+  const std::vector<std::string> key = {request_.is_hip ? "HIP outline" : "CUDA outline",
+                                        request_.toolchain.identity(),
+                                        request_.source,
+                                        architecture_,
+                                        folder,
+                                        join(flags_, "\n")};
+  preprocessed_ = build_cached(key, [&](const fs::path& products) { return preprocess(products); });
+  outline_ = parse_outline(read_file(preprocessed_.folder / "outline"));
+  is_mapped_ = outline_.includes("hip/hip_runtime_api.h");
+  if (is_mapped_) notes_ = parse_notes(read_file(preprocessed_.folder / "notes"));
+}
+
+Dependencies NvccBackend::preprocess(const fs::path& products) const {
+  const TemporaryFolder scratch;
+  const fs::path unit = write_unit(request_, scratch.path(), ""), output = scratch.path() / "unit.ii";
+  const ProcessResult result = nvcc(scratch.path(), {"-E", "-arch=compute_" + architecture_, unit, "-o", output});
+  if (!result.succeeded()) fail(read_compile_errors(result.err, request_.source));
+  const std::string text = read_file(output);
+  const Outline outline = scan_preprocessed(text);
+  write_file(products / "outline", write_outline(outline));
+  Dependencies dependencies = dependencies_of(outline, unit);
+  if (outline.includes("hip/hip_runtime_api.h"))
+    write_file(products / "notes", write_notes(vet_mapped_hip(text, dependencies.sources)));
+  return dependencies;
+}
+
+void NvccBackend::fail(std::vector<Finding> errors) const {
+  throw CompileFailure(is_mapped_ ? blame_mapping(std::move(errors), request_) : std::move(errors));
+}
+
+ProcessResult NvccBackend::nvcc(const fs::path& folder, const std::vector<std::string>& arguments) const {
+  Command command{.arguments = {request_.toolchain.nvcc}, .environment = {{"TMPDIR", folder}, {"LC_ALL", "C"}}};
+  offer_hip_headers(command, flags_);
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  command.arguments.insert(command.arguments.end(), flags_.begin(), flags_.end());
+  ProcessResult result = run(command);
+  result.err += result.out;
+  if (result.ending != ProcessResult::Ending::exited) result.err += "\nnvcc " + result.describe_ending();
+  if (contains(result.err, "nvcc fatal") && !result.succeeded()) {
+    const std::string words(trim(result.err));
+    if (flags_.empty()) throw environment_error(words, "check the architecture, and that gcc is installed");
+    throw input_error(words, "check the flags for nvcc: " + join(flags_, " "));
+  }
+  return result;
+}
+
+std::string NvccBackend::code_flag() const {
+  return fmt::format("-gencode=arch=compute_{0},code=[sm_{0},compute_{0}]", architecture_);
+}
+
+BuildSummary NvccBackend::summarize(const CachedBuild& build) const {
+  return {.compiler = "nvcc " + request_.toolchain.version,
+          .architecture = "sm_" + architecture_,
+          .flags = flags_,
+          .source_hash = preprocessed_.source_hash,
+          .compile_ns = preprocessed_.build_ns + build.build_ns,
+          .cached = build.was_cached,
+          .is_mapped_hip = is_mapped_,
+          .wave_size = 32,
+          .findings = notes_};
+}
+
+void NvccBackend::compile_module(const fs::path& folder, const std::vector<std::string>& instances) const {
+  const TemporaryFolder scratch;
+  const fs::path unit = write_unit(request_, scratch.path(), instance_lines(instances));
+  // Only a debug build tells the parameters' names and types. Its code is not used.
+  auto described = std::async(std::launch::async, [&] {
+    return nvcc(scratch.path(),
+                {"-ptx", "-G", "-w", "-arch=compute_" + architecture_, unit, "-o", folder / "debug.ptx"});
+  });
+  const ProcessResult built = nvcc(scratch.path(), {"-fatbin", "-lineinfo", code_flag(), "-Xptxas=-v", "--keep",
+                                                    "--keep-dir", scratch.path(), unit, "-o", folder / "fatbin"});
+  const ProcessResult debug = described.get();
+  if (!built.succeeded() || !debug.succeeded()) {
+    const std::optional<ptx::Module> module = parse_if_possible(scratch.path() / "unit.ptx");
+    std::vector<Finding> errors =
+        read_compile_errors(built.succeeded() ? debug.err : built.err, request_.source, module ? &*module : nullptr);
+    check_instances(errors, instances, request_.source);
+    fail(std::move(errors));
+  }
+  write_file(folder / "unit.ptx", read_file(scratch.path() / "unit.ptx"));
+  write_file(folder / "log", built.err);
+}
+
+BuiltModule NvccBackend::build_module(const std::vector<std::string>& instances) const {
+  const CachedBuild build =
+      build_cached({"module", preprocessed_.inputs_hash, join(instances, "\n")}, [&](const fs::path& folder) {
+        compile_module(folder, instances);
+        return dependencies_of(outline_, "");
+      });
+  BuiltModule module{.ptx_text = read_file(build.folder / "unit.ptx"),
+                     .fatbin = read_file(build.folder / "fatbin"),
+                     .signatures = read_signatures(read_file(build.folder / "debug.ptx")),
+                     .resources = read_resources(read_file(build.folder / "log")),
+                     .summary = summarize(build)};
+  try {
+    module.ptx = ptx::parse(module.ptx_text, "nvcc's PTX");
+  } catch (const Error& error) {
+    throw environment_error(error.what(), "warpgauge cannot read this form of PTX; please report it");
+  }
+  for (std::size_t i = 0; i < instances.size(); ++i) {
+    module.instances.push_back(instance_symbol(module.ptx, i, instances[i]));
+  }
+  return module;
+}
+
+void NvccBackend::link_program(const fs::path& folder) const {
+  const TemporaryFolder scratch;
+  const fs::path runtime = runtime_folder();
+  const fs::path libraries = for_gpu_ ? request_.toolchain.library_folder : runtime / "engine";
+  // The linker looks for names with no version, which NVIDIA's wheels lack.
+  const auto offer = [&](const std::string& name, const fs::path& file) {
+    if (fs::exists(file)) fs::create_symlink(file, scratch.path() / name);
+  };
+  offer("libcudart.so", libraries / fmt::format("libcudart.so.{}", request_.toolchain.major));
+  offer("libcublas.so", libraries / fmt::format("libcublas.so.{}", request_.toolchain.major));
+  offer("libcuda.so", libraries / "libcuda.so.1");
+  offer("libwarpgauge_engine.so", runtime / "engine/libwarpgauge_engine.so");
+  offer("libwarpgauge_sections.so", runtime / "libwarpgauge_sections.so");
+  offer("gpuci_macros.h", runtime / "gpuci_macros.h");
+
+  std::vector<std::string> arguments = {
+      write_unit(request_, scratch.path(), ""),
+      "-o",
+      folder / "program",
+      "-lineinfo",
+      "-cudart=shared",
+      "-Xcompiler=-g1",
+      for_gpu_ ? code_flag() : fmt::format("-gencode=arch=compute_{0},code=compute_{0}", architecture_),
+      "-include",
+      scratch.path() / "gpuci_macros.h",
+      "-L",
+      scratch.path(),
+      "-Xlinker=-rpath-link=" + scratch.path().native(),
+      "-lwarpgauge_sections"};
+  if (outline_.includes("cublas_v2.h")) arguments.emplace_back("-lcublas");
+  if (outline_.includes("cuda.h") && !for_gpu_) arguments.emplace_back("-lcuda");
+  const ProcessResult result = nvcc(scratch.path(), arguments);
+  if (!result.succeeded()) fail(read_compile_errors(result.err, request_.source));
+}
+
+BuiltProgram NvccBackend::build_program() const {
+  const std::vector<std::string> key = {"program", preprocessed_.inputs_hash, for_gpu_ ? "gpu" : "cpu",
+                                        read_file(runtime_folder() / "gpuci_macros.h")};
+  const CachedBuild build = build_cached(key, [&](const fs::path& folder) {
+    link_program(folder);
+    return program_dependencies(outline_, flags_);
+  });
+  return {build.folder / "program", summarize(build)};
+}
+
+}  // namespace
+
+std::shared_ptr<const Backend> make_nvcc_backend(const BuildRequest& request) {
+  return std::make_shared<NvccBackend>(request);
+}
+
+}  // namespace warpgauge::kernel

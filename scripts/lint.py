@@ -69,7 +69,7 @@ def tidy_passes(build: Build, files: list[str], settings: bytes) -> bool:
 
 
 def builds_by_source() -> dict[str, Build]:
-    builds = {}
+    builds: dict[str, Build] = {}
     for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
         is_unit = Path(entry["file"]).parent.name == "Unity"
         sources = re.findall(r'#include "(.*)"', Path(entry["file"]).read_text()) if is_unit else [entry["file"]]

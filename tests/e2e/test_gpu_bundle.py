@@ -9,10 +9,12 @@ def test_the_bundles_check_passes_on_the_stand_in_and_refuses_no_gpu(bench):
     assert subprocess.run([bundle / "check"], env=bench.environment, capture_output=True).returncode == 3
 
     bench.use_h100(programs=True)
+    no_permission = {"WARPGAUGE_PROFILER": str(ROOT / "tests/standin/profilers/ncu"), "STANDIN_PROFILER": "denied"}
     check = subprocess.run(
-        [bundle / "check"], env=bench.environment | {"CHECK_SIDE": "20"}, capture_output=True, text=True
+        [bundle / "check"], env=bench.environment | {"CHECK_SIDE": "20"} | no_permission, capture_output=True, text=True
     )
     assert check.returncode == 0, check.stdout + check.stderr
     report = (bundle / "report/report.md").read_text()
     assert "| add-warm | ok | exit 0, median 5792 ns" in report
+    assert "| counters | not run |" in report
     assert "15 outputs compared" in report

@@ -94,6 +94,7 @@ class Workbench:
             "WARPGAUGE_HOME": str(home),
             "TMPDIR": str(self.scratch),
             "CUDA_VISIBLE_DEVICES": "",
+            "WARPGAUGE_VENDOR": "nvidia",
         }
 
     def write(self, name, text):

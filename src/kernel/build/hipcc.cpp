@@ -9,7 +9,8 @@
 namespace warpgauge::kernel {
 namespace {
 
-constexpr const char* hipcc_hint = "install ROCm's or your distribution's hipcc, or set WARPGAUGE_HIPCC to its path";
+constexpr const char* hipcc_hint =
+    "install ROCm's or your distribution's hipcc, set WARPGAUGE_HIPCC to its path, or use --target cpu";
 
 fs::path locate_hipcc() {
   if (const auto chosen = environment_variable("WARPGAUGE_HIPCC")) return fs::absolute(*chosen);
@@ -35,7 +36,7 @@ ProcessResult Hipcc::run(const std::string& architecture, const fs::path& scratc
     if (!line.starts_with("clang") || !contains(line, ": error: ")) continue;
     if (contains(line, "target ID") || contains(line, "device library")) {
       throw environment_error("hipcc " + version + " cannot build for " + architecture + ": " + std::string(line),
-                              "set WARPGAUGE_HIPCC to the hipcc of a ROCm that supports this GPU");
+                              "set WARPGAUGE_HIPCC to the hipcc of a ROCm that supports this GPU, or use --target cpu");
     }
     if (contains(line, "unknown argument") || contains(line, "unsupported option"))
       throw input_error(std::string(line), "on an AMD GPU, --nvcc-flag and nvcc_flags go to hipcc");

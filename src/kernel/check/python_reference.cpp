@@ -4,22 +4,11 @@
 #include "base/json.hpp"
 #include "base/locations.hpp"
 #include "base/text.hpp"
+#include "kernel/check/find_python.hpp"
 #include "kernel/check/reference.hpp"
 
 namespace warpgauge::kernel {
 namespace {
-
-/// The user's own Python first, since the reference may import their packages.
-fs::path find_python() {
-  std::vector<fs::path> candidates = {find_on_path("python3").value_or(""), runtime_folder() / "python/bin/python3"};
-  if (const auto chosen = environment_variable("WARPGAUGE_PYTHON")) candidates = {*chosen};
-  for (const fs::path& python : candidates) {
-    const char* has_numpy = "import importlib.util, sys; sys.exit(importlib.util.find_spec('numpy') is None)";
-    if (fs::exists(python) && run({.arguments = {python, "-c", has_numpy}}).succeeded()) return python;
-  }
-  throw environment_error("a Python reference needs Python 3 with NumPy, and none was found",
-                          "pip install numpy, or set WARPGAUGE_PYTHON to a Python that has it");
-}
 
 Json scalar_json(const Slot& slot, const std::string& parameter) {
   const char* bytes = parameter.data() + slot.offset;
@@ -48,7 +37,10 @@ Json buffer_json(const Slot& slot, const std::string& file) {
 class PythonReference : public Reference {
  public:
   PythonReference(fs::path file, Signature signature, Seconds timeout)
-      : file_(std::move(file)), signature_(std::move(signature)), timeout_(timeout), python_(find_python()) {}
+      : file_(std::move(file)),
+        signature_(std::move(signature)),
+        timeout_(timeout),
+        python_(find_python("numpy", "a Python reference needs Python 3 with NumPy")) {}
 
   Contents run(const Trial& trial, const Observation& launch, Rounding /*rounding*/) override {
     const TemporaryFolder folder;

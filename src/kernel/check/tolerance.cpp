@@ -20,8 +20,12 @@ Tolerance choose_tolerance(Scalar type, const OutputProfile& output, std::option
   const double drift = output.summed_one_by_one ? 0.1 * std::pow(unit * output.sum_length, 1.5) : 0;
   const double smallest_step = std::ldexp(epsilon(type), 2 - (1 << (traits(type).exponent_bits - 1)));
 
+  // Errors grow from layer to layer, in the kernel as in the reference. But a reference that moves further than this
+  // in higher precision takes another branch there.
+  const double inherited = std::min(8 * output.reference_error, (is_narrow ? 8 : 16) * base * output.rms);
+
   // Where terms cancel, the result is small and its error is not. The spread tells how large the partial sums were.
-  const double floor = base * (is_narrow ? 2 : 1) * output.rms + 3 * walk * output.spread + smallest_step;
+  const double floor = base * (is_narrow ? 2 : 1) * output.rms + 3 * walk * output.spread + inherited + smallest_step;
   return {rtol.value_or(base + walk / 2 + drift), atol.value_or(std::max(floor, rtol.value_or(0) * output.spread))};
 }
 

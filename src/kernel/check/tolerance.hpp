@@ -19,6 +19,7 @@ struct OutputProfile {
   double spread = 0;  ///< Their standard deviation.
   double sum_length = 1;
   bool summed_one_by_one = false;  ///< As by an atomic add from every thread.
+  double reference_error = 0;      ///< The rms of the reference's own rounding errors, where it was measured.
 };
 
 /// What is not given follows the type, the output's scale and the length of its sums. Integers are exact.

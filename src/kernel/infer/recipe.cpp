@@ -19,20 +19,6 @@ using FillKind = protocol::Fill::Kind;
 const std::vector<std::pair<std::string, FillKind>> plain_fills = {
     {"random", FillKind::uneven}, {"zeros", FillKind::zeros}, {"ones", FillKind::ones}, {"iota", FillKind::iota}};
 
-FillChoice read_fill(std::string_view text, const Place& place) {
-  const std::string word = lowercase(trim(text.substr(0, text.find('('))));
-  if (word == "random" && text.ends_with(')')) {
-    const std::size_t open = text.find('(');
-    const std::vector<std::string> ends = split_expressions(text.substr(open + 1, text.size() - open - 2));
-    if (ends.size() == 2) return {FillKind::uniform, {ends[0], place}, {ends[1], place}};
-  }
-  for (const auto& [name, kind] : plain_fills) {
-    if (word == name && !contains(text, "(")) return {kind};
-  }
-  throw input_error("\"" + std::string(text) + "\" is not a fill",
-                    suggest(word, {"random", "random(LO,HI)", "zeros", "ones", "iota"}, "Fills"), place);
-}
-
 std::string fill_text(const FillChoice& fill) {
   if (fill.kind == FillKind::uniform) return ":random(" + fill.low.text + "," + fill.high.text + ")";
   for (const auto& [name, kind] : plain_fills) {
@@ -174,6 +160,20 @@ class RecipeMaker {
 };
 
 }  // namespace
+
+FillChoice read_fill(std::string_view text, const Place& place) {
+  const std::string word = lowercase(trim(text.substr(0, text.find('('))));
+  if (word == "random" && text.ends_with(')')) {
+    const std::size_t open = text.find('(');
+    const std::vector<std::string> ends = split_expressions(text.substr(open + 1, text.size() - open - 2));
+    if (ends.size() == 2) return {FillKind::uniform, {ends[0], place}, {ends[1], place}};
+  }
+  for (const auto& [name, kind] : plain_fills) {
+    if (word == name && !contains(text, "(")) return {kind};
+  }
+  throw input_error("\"" + std::string(text) + "\" is not a fill",
+                    suggest(word, {"random", "random(LO,HI)", "zeros", "ones", "iota"}, "Fills"), place);
+}
 
 bool Recipe::has_inferred_sizes() const {
   return std::any_of(slots.begin(), slots.end(), [](const SlotRecipe& slot) { return slot.by_scale.has_value(); });

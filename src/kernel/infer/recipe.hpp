@@ -52,6 +52,9 @@ struct Recipe {
   [[nodiscard]] std::vector<Setting> settings(const Signature& signature) const;
 };
 
+/// Reads "zeros" or "random(0,1)". What is no fill is an input error.
+FillChoice read_fill(std::string_view text, const Place& place);
+
 /// The name before the `=` of an `--arg`.
 std::string argument_name(const Given& argument);
 

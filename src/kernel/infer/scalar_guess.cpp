@@ -20,14 +20,6 @@ std::size_t degree_of_work(const Geometry& geometry) {
   return degree + geometry.inner.size();
 }
 
-/// Sizes differ from each other, so that a swapped one shows. The last gets the largest: it is usually a row's length.
-ByScale size_for(std::size_t degree, std::size_t from_last) {
-  if (degree == 1) return {10007, 4096, 37, 1 << 24};
-  if (degree == 2) return from_last == 0 ? ByScale{523, 512, 19, 4096} : ByScale{67, 128, 5, 4096};
-  if (degree == 3) return {std::array{83, 45, 67}[from_last % 3], 128, std::array{7, 3, 5}[from_last % 3], 1024};
-  return {std::array{13, 11, 7, 5}[from_last % 4], 8, 3, degree == 4 ? 64 : 16};
-}
-
 /// Sizes that do not grow with the problem.
 std::optional<std::string> fixed_size(const Slot& slot) {
   if (slot.is_pointer || is_float(slot.scalar())) return std::nullopt;
@@ -60,6 +52,13 @@ std::string value_for(const Slot& slot, const Signature& signature, std::size_t 
 }
 
 }  // namespace
+
+ByScale size_for(std::size_t degree, std::size_t from_last) {
+  if (degree == 1) return {10007, 4096, 37, 1 << 24};
+  if (degree == 2) return from_last == 0 ? ByScale{523, 512, 19, 4096} : ByScale{67, 128, 5, 4096};
+  if (degree == 3) return {std::array{83, 45, 67}[from_last % 3], 128, std::array{7, 3, 5}[from_last % 3], 1024};
+  return {std::array{13, 11, 7, 5}[from_last % 4], 8, 3, degree == 4 ? 64 : 16};
+}
 
 void guess_scalars(Recipe& recipe, const Geometry& geometry, const Signature& signature, std::uint32_t block_threads) {
   Geometry work = geometry;

@@ -29,6 +29,11 @@ Settings read_settings(std::string_view flags, const Place& place) {
 
 }  // namespace
 
+std::optional<Settings> settings_in_comment(std::string_view line, const Place& place) {
+  const auto flags = flags_in(line);
+  return flags ? std::optional(read_settings(*flags, place)) : std::nullopt;
+}
+
 SettingComments::SettingComments(std::string_view source, const std::string& file) : file_(file) {
   for (const Token& token : tokenize(source)) {
     // Kernels that the preprocessor drops count too: their comments must not fall to the next one.
@@ -36,7 +41,7 @@ SettingComments::SettingComments(std::string_view source, const std::string& fil
     if (token.kind != Token::Kind::comment) continue;
     int line = token.line;
     for (const std::string_view text : split_lines(token.text)) {
-      if (const auto flags = flags_in(text)) comments_.emplace_back(line, read_settings(*flags, {file, line}));
+      if (auto settings = settings_in_comment(text, {file, line})) comments_.emplace_back(line, std::move(*settings));
       ++line;
     }
   }

@@ -8,6 +8,9 @@
 
 namespace warpgauge::kernel {
 
+/// Null unless this line of a comment starts with `warpgauge:`. Flags that are wrong are an input error.
+std::optional<Settings> settings_in_comment(std::string_view line, const Place& place);
+
 /// The `// warpgauge: FLAGS` comments of one file.
 class SettingComments {
  public:

@@ -1,0 +1,219 @@
+#include "kernel/check/buffer_judge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernel/check/comparison.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+class BufferJudge {
+ public:
+  BufferJudge(const std::vector<BufferRole>& roles, const Settings& settings, const std::vector<Observation>& launches,
+              std::size_t buffer, Judgement& judgement)
+      : roles_(roles),
+        settings_(settings),
+        launches_(launches),
+        buffer_(buffer),
+        role_(roles[buffer]),
+        judgement_(judgement) {}
+
+  void run() {
+    const bool has_reference = !launches_.front().expected.empty();
+    const bool is_input = role_.is_const || (has_reference && role_.is_read && !changed_in(&Observation::expected));
+    if (is_input) return check_input_kept();
+    if (is_poisoned()) check_all_written(has_reference);
+    if (has_reference && (changed_in(&Observation::expected) || changed_in(&Observation::actual))) check_values();
+    if (has_reference && !changed_in(&Observation::expected) && !changed_in(&Observation::actual) && is_poisoned()) {
+      add("unwritten-output", Severity::error, "neither the kernel nor the reference writes any of " + role_.name);
+    }
+  }
+
+ private:
+  [[nodiscard]] Values values(const Contents& contents) const { return {role_.element, contents[buffer_]}; }
+  [[nodiscard]] std::size_t bytes(std::size_t buffer) const { return launches_.front().initial[buffer].size(); }
+  [[nodiscard]] bool is_poisoned() const { return role_.is_poisoned && bytes(buffer_) != 0; }
+
+  [[nodiscard]] bool changed_in(Contents Observation::*side) const {
+    return std::any_of(launches_.begin(), launches_.end(),
+                       [&](const Observation& launch) { return (launch.*side)[buffer_] != launch.initial[buffer_]; });
+  }
+
+  /// Whether a value kept its poison through every launch. The poison differs between them.
+  [[nodiscard]] bool untouched(Contents Observation::*side, std::size_t index) const {
+    return std::all_of(launches_.begin(), launches_.end(), [&](const Observation& launch) {
+      return values(launch.*side).has_bits_of(values(launch.initial), index);
+    });
+  }
+
+  /// "C[17]", "particles[17].x", or "output[2, 5]".
+  [[nodiscard]] std::string name_of(std::size_t index) const {
+    const std::size_t fields = role_.element.fields.size();
+    const std::string& field = role_.field_names[index % fields];
+    std::size_t rest = index / fields;
+    std::string inner;
+    for (std::size_t axis = role_.shape.size(); axis > 1; --axis) {
+      inner.insert(0, fmt::format(", {}", rest % role_.shape[axis - 1]));
+      rest /= role_.shape[axis - 1];
+    }
+    return fmt::format("{}[{}{}]{}{}", role_.name, rest, inner, field.empty() ? "" : ".", field);
+  }
+
+  [[nodiscard]] std::string share(std::size_t count, std::size_t of) const {
+    return fmt::format("{} of {} {} of {}", count, of, role_.element.fields.size() == 1 ? "elements" : "values",
+                       role_.name);
+  }
+
+  [[nodiscard]] std::string show(double value, std::size_t index) const {
+    const protocol::Scalar type = role_.element.fields[index % role_.element.fields.size()].type;
+    if (!is_float(type)) return fmt::format("{:.0f}", value);
+    return type == protocol::Scalar::f64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
+  }
+
+  Finding& add(const std::string& kind, Severity severity, const std::string& message, const std::string& hint = {}) {
+    return judgement_.findings.emplace_back(Finding{.kind = kind,
+                                                    .severity = severity,
+                                                    .message = message,
+                                                    .place = role_.place,
+                                                    .hint = hint,
+                                                    .buffer = role_.name});
+  }
+
+  void check_input_kept() {
+    for (const Observation& launch : launches_) {
+      if (launch.actual[buffer_] == launch.initial[buffer_]) continue;
+      const Comparison exact{.tolerances = std::vector<Tolerance>(role_.element.fields.size()),
+                             .forbidden = [](std::size_t) { return true; }};
+      const auto mismatch = compare(values(launch.actual), values(launch.initial), exact);
+      if (!mismatch) continue;
+      const std::size_t at = mismatch->worst_index;
+      add("input-modified", Severity::error,
+          fmt::format("the kernel changes {}, which {}: {} was {} and is {}", share(mismatch->elements, mismatch->of),
+                      role_.is_const ? "is const" : "the reference leaves alone", name_of(at),
+                      show(mismatch->expected, at), show(mismatch->actual, at)),
+          role_.is_const ? "" : "if it is meant as an output or as scratch space, make the reference write it too")
+          .mismatch = mismatch;
+      return;
+    }
+  }
+
+  void check_all_written(bool has_reference) {
+    const Values actual = values(launches_.front().actual);
+    std::size_t count = 0, first = 0;
+    for (std::size_t i = actual.size(); i-- > 0;) {
+      if (!untouched(&Observation::actual, i) || (has_reference && untouched(&Observation::expected, i))) continue;
+      ++count;
+      first = i;
+    }
+    // After one launch alone, an integer may equal its poison by chance.
+    const bool by_chance =
+        !has_reference && launches_.size() == 1 && !is_float(actual.type(first)) && count < actual.size() / 16;
+    if (count == 0 || by_chance) return;
+    add("unwritten-output", Severity::error,
+        fmt::format("{} {} never written; the first is {}", share(count, actual.size()), count == 1 ? "is" : "are",
+                    name_of(first)),
+        has_reference ? "" : role_.unwritten_hint);
+  }
+
+  [[nodiscard]] std::vector<Tolerance> tolerances() const {
+    std::vector<Tolerance> all;
+    for (OutputProfile profile : profile_fields(role_.element, launches_, buffer_)) {
+      profile.sum_length = role_.sum_length;
+      profile.summed_one_by_one = role_.summed_one_by_one;
+      profile.reference_error = role_.reference_error;
+      const Tolerance own =
+          choose_tolerance(role_.element.fields[all.size()].type, profile, settings_.rtol, settings_.atol);
+      all.push_back({std::max(own.rtol, role_.least_tolerance.rtol), std::max(own.atol, role_.least_tolerance.atol)});
+    }
+    return all;
+  }
+
+  void check_values() {
+    Comparison comparison{tolerances()};
+    judgement_.tolerances.push_back({role_.name, comparison.tolerances[0].rtol, comparison.tolerances[0].atol});
+    if (is_poisoned()) {
+      comparison.ignored = [&](std::size_t i) { return untouched(&Observation::actual, i); };
+      comparison.forbidden = [&](std::size_t i) { return untouched(&Observation::expected, i); };
+    }
+    for (const Observation& launch : launches_) {
+      if (!launch.rounded_up.empty()) {
+        comparison.alternative = [&](std::size_t i) {
+          return (values(launch.rounded_up)[i] + values(launch.rounded_down)[i]) / 2;
+        };
+      }
+      if (const auto mismatch = compare(values(launch.actual), values(launch.expected), comparison)) {
+        return report(*mismatch, launch, comparison);
+      }
+    }
+    check_strength({comparison.tolerances, {}, comparison.forbidden});
+  }
+
+  void report(const Mismatch& mismatch, const Observation& launch, const Comparison& comparison) {
+    const std::size_t at = mismatch.worst_index;
+    const bool left_alone = comparison.forbidden && comparison.forbidden(at);
+    const std::string expected = left_alone ? "leaves it unwritten" : "has " + show(mismatch.expected, at);
+    const std::string allowed =
+        mismatch.allowed_error > 0 ? fmt::format(" (±{:.2g} allowed)", mismatch.allowed_error) : "";
+    const double error = std::abs(mismatch.actual - mismatch.expected);
+    std::string hint;
+    if (left_alone) {
+      hint = fmt::format("the reference must write {0} in place. If it reads {0} first, the kernel should too",
+                         role_.name);
+    } else if (mismatch.allowed_error > 0 && error < 0.02 * std::abs(mismatch.expected)) {
+      hint = fmt::format("the relative error there is {:.2g}; if lower precision is meant, set --rtol",
+                         error / std::abs(mismatch.expected));
+    }
+    const bool never_written = !is_poisoned() && !changed_in(&Observation::actual);
+    add(never_written ? "unwritten-output" : "wrong-result", Severity::error,
+        fmt::format("{} {} wrong with seed {}; the worst is {} = {}, where the reference {}{}",
+                    share(mismatch.elements, mismatch.of), mismatch.elements == 1 ? "is" : "are", launch.inputs.seed,
+                    name_of(at), show(mismatch.actual, at), expected, allowed),
+        hint)
+        .mismatch = mismatch;
+    judgement_.longest_sum = std::max(judgement_.longest_sum, role_.sum_length);
+  }
+
+  /// A pass means little if a kernel that does no work would get it too.
+  void check_strength(const Comparison& comparison) {
+    if (is_poisoned() && !changed_in(&Observation::actual)) return;
+    const auto passes = [&](const auto& impostor_for) {
+      return std::all_of(launches_.begin(), launches_.end(), [&](const Observation& launch) {
+        return !compare({role_.element, impostor_for(launch)}, values(launch.expected), comparison);
+      });
+    };
+    const std::string zeros(bytes(buffer_), '\0');
+    std::string impostor = passes([&](const Observation&) -> auto& { return zeros; }) ? "all zeros" : "";
+    for (std::size_t i = 0; i < roles_.size() && impostor.empty(); ++i) {
+      const BufferRole& input = roles_[i];
+      if (input.element != role_.element || bytes(i) != bytes(buffer_) || input.is_poisoned) continue;
+      if (passes([&](const Observation& launch) -> auto& { return launch.initial[i]; }))
+        impostor = "the input " + input.name;
+    }
+    if (impostor.empty()) return;
+    add("weak-check", Severity::warning, fmt::format("{} would pass as {} too", impostor, role_.name),
+        "tighten --atol and --rtol, or choose inputs that give a more telling output");
+  }
+
+  const std::vector<BufferRole>& roles_;
+  const Settings& settings_;
+  const std::vector<Observation>& launches_;
+  std::size_t buffer_;
+  const BufferRole& role_;
+  Judgement& judgement_;
+};
+
+}  // namespace
+
+Judgement judge_buffers(const std::vector<BufferRole>& roles, const Settings& settings,
+                        const std::vector<Observation>& launches) {
+  Judgement judgement;
+  for (std::size_t buffer = 0; buffer < roles.size() && !launches.empty(); ++buffer) {
+    BufferJudge(roles, settings, launches, buffer, judgement).run();
+  }
+  return judgement;
+}
+
+}  // namespace warpgauge::kernel

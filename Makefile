@@ -24,8 +24,12 @@ test: build
 	ctest --preset release --parallel $(JOBS)
 	$(PYTHON) -m pytest tests/e2e --numprocesses $(JOBS) --dist loadfile
 
-# What needs heavy real parts: for now, the fuzzers under Clang's sanitizers.
-test-services: fuzz
+# What needs heavy real parts: PyTorch and Triton, then the fuzzers under Clang's sanitizers.
+test-services: build
+	@scripts/setup.sh services
+	@cmake --build --preset release --parallel $(JOBS) --target standin
+	$(PYTHON) -m pytest tests/services --numprocesses $(JOBS)
+	@$(MAKE) --no-print-directory fuzz
 
 lint: configure
 	@scripts/setup.sh lint

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing on Debian 12 or Ubuntu 24.04, and says what it installs. Usage: setup.sh build|test|lint|bench
+# Installs what is missing on Debian 12 or Ubuntu 24.04, and says what it installs.
+# Usage: setup.sh build|test|services|lint|bench
 # System packages come from apt. Python packages, NVIDIA's among them, go into .deps/ in the checkout.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -22,7 +23,7 @@ has_nvcc || wheels+=(nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88)
 
 case "${1:-}" in
   build) ;;
-  test)
+  test | services)
     packages+=(git)
     wheels+=(pytest pytest-xdist)
     ;;
@@ -32,7 +33,7 @@ case "${1:-}" in
     ;;
   bench) packages+=(oclgrind pocl-opencl-icd ocl-icd-opencl-dev) ;;
   *)
-    echo "usage: $0 build|test|lint|bench" >&2
+    echo "usage: $0 build|test|services|lint|bench" >&2
     exit 2
     ;;
 esac
@@ -68,5 +69,17 @@ install_wheels() {
   printf '%s\n' "${missing[@]}" >>"$installed"
 }
 
+# Apart from the build's own Python, which the other tests expect to lack them. The index has only the build of PyTorch
+# that brings CUDA's libraries along. It runs without a GPU too.
+install_pytorch() {
+  local pins=(torch==2.11.0 triton==3.6.0 numpy==2.4.6) installed=.deps/pytorch/installed
+  grep -qsxF "${pins[*]}" "$installed" && return
+  echo "Installing with pip into .deps/pytorch/ (4.6 GiB): ${pins[*]}"
+  /usr/bin/python3 -m venv --clear .deps/pytorch
+  .deps/pytorch/bin/pip install --quiet --disable-pip-version-check --no-compile --no-cache-dir "${pins[@]}"
+  echo "${pins[*]}" >"$installed"
+}
+
 install_packages
 install_wheels
+if [[ $1 == services ]]; then install_pytorch; fi

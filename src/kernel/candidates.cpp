@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "kernel/build/diagnostics.hpp"
 #include "kernel/project/command_test.hpp"
+#include "kernel/python/python_candidates.hpp"
 #include "kernel/run/engine_run.hpp"
 #include "kernel/run/kernel_test.hpp"
 #include "kernel/run/program_test.hpp"
@@ -54,7 +55,12 @@ class Preparer {
     }
     request_.progress("building " + blank.label());
     try {
-      add_source(SourceFile(file.path, file.defaults, file.flags), blank);
+      if (is_python(file.path, file.defaults.overridden_by(file.flags))) {
+        for (auto& each : python_candidates(file.path, file.defaults, file.flags, session_, blank, &parameters_))
+          add(std::move(each));
+      } else {
+        add_source(SourceFile(file.path, file.defaults, file.flags), blank);
+      }
     } catch (const CompileFailure& failure) {
       knows_all_parameters_ = false;
       blank.findings = failure.findings;

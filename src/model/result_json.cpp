@@ -158,7 +158,7 @@ void to_json(Json& json, const TestResult& result) {
           {"device", or_null(result.device)},
           {"verdict", name_of(result.verdict())},
           {"reference", or_null(result.reference)},
-          {"compile_ns", result.build ? Json(result.build->compile_ns) : Json()},
+          {"compile_ns", result.build && result.build->compile_ns != 0 ? Json(result.build->compile_ns) : Json()},
           {"findings", result.findings},
           {"timing", or_null(result.timing)},
           {"no_timing_reason", result.timing ? Json() : nonempty(result.no_timing_reason)},

@@ -170,8 +170,8 @@ std::vector<std::vector<Cell>> summary_rows(const std::vector<TestResult>& resul
                                           : "none (CPU engine)"},
                     status_of(result),
                     {result.timing ? duration_text(result.timing->summary().median) : "-"},
-                    {!build          ? "-"
-                     : build->cached ? "cached"
+                    {!build || build->compile_ns == 0 ? "-"
+                     : build->cached                  ? "cached"
                                      : fmt::format("{:.1f} s", static_cast<double>(build->compile_ns) / 1e9)}});
   }
   return rows;

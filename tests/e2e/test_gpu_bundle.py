@@ -17,4 +17,5 @@ def test_the_bundles_check_passes_on_the_stand_in_and_refuses_no_gpu(bench):
     report = (bundle / "report/report.md").read_text()
     assert "| add-warm | ok | exit 0, median 5792 ns" in report
     assert "| counters | not run |" in report
+    assert "| pytorch | not run |" in report
     assert "15 outputs compared" in report

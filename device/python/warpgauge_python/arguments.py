@@ -1,0 +1,81 @@
+"""The inputs on the device."""
+
+import io
+import pickle
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from . import tensors
+from .guards import Guarded
+from .report import Json, Report
+
+
+class Unpacker(pickle.Unpickler):
+    def __init__(self, pickled: bytes, values: Sequence[torch.Tensor]) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self.values = values
+
+    def persistent_load(self, index: int) -> torch.Tensor:
+        # A new object each time, so that t_() or resize_() does not outlast a call.
+        return self.values[index].detach()
+
+
+class InputSet:
+    """One set of arguments, as the inputs step saved it."""
+
+    def __init__(self, record: Json, report: Report) -> None:
+        self.report = report.of_step("inputs")
+        self.seed: int = record.get("seed", 0)
+        self.descriptions: list[Json] = record["tensors"]
+        self.pickled = self.report.attachment(record["pickle"])
+        self.layout = [(each["type"], each["shape"], each["strides"]) for each in self.descriptions]
+
+    def load(self, device: str) -> list[torch.Tensor]:
+        return [tensors.from_bytes(self.report.attachment(each["file"]), each).to(device) for each in self.descriptions]
+
+    def arguments(self, values: Sequence[torch.Tensor]) -> list[Any]:
+        return list(Unpacker(self.pickled, values).load())
+
+
+def read_sets(report: Report, tag: str = "set") -> list[InputSet]:
+    return [InputSet(record, report) for record in report.of_step("inputs").read(tag)]
+
+
+def can_scale(tensor: torch.Tensor) -> bool:
+    """Whole numbers may be labels, counts or a mask."""
+    return tensor.is_floating_point() and tensor.element_size() > 1 and not torch.equal(tensor, tensor.round())
+
+
+class Pristine:
+    """A set's values. Scaling them gives new inputs that keep their zeros, signs, order and symmetry."""
+
+    def __init__(self, inputs: InputSet, device: str) -> None:
+        self.inputs, self.values = inputs, inputs.load(device)
+        self.scalable = [can_scale(value) for value in self.values]
+
+    def write(self, index: int, destination: torch.Tensor, factor: float) -> None:
+        tensors.Native.copy_(destination, self.values[index])
+        if factor != 1 and self.scalable[index]:
+            tensors.Native.mul_(destination, factor)
+
+
+class Buffers:
+    """Where the inputs lie during a call. Every call gets the same addresses, so a result kept by address is stale."""
+
+    def __init__(self, inputs: InputSet, device: str) -> None:
+        self.layout, self.names = inputs.layout, [each["name"] for each in inputs.descriptions]
+        self.guarded = [Guarded(shape, strides, getattr(torch, kind), device) for kind, shape, strides in self.layout]
+        self.values = [each.tensor for each in self.guarded]
+
+    def fill(self, pristine: Pristine, factor: float) -> None:
+        for index, value in enumerate(self.values):
+            pristine.write(index, value, factor)
+
+    def contents(self) -> list[bytes]:
+        return [tensors.bytes_of(value) for value in self.values]
+
+    def check_guards(self) -> None:
+        for name, each in zip(self.names, self.guarded, strict=True):
+            each.check(name)

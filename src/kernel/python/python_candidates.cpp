@@ -1,0 +1,212 @@
+#include "kernel/python/python_candidates.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "kernel/build/diagnostics.hpp"
+#include "kernel/check/find_python.hpp"
+#include "kernel/counters/collect.hpp"
+#include "kernel/python/python_check.hpp"
+#include "kernel/python/python_timing.hpp"
+#include "kernel/run/advice.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+constexpr const char* cpu_gives_no_time = "the values were checked on the CPU, whose time says nothing of a GPU's";
+
+/// Their inputs and outputs are on disk at once.
+constexpr std::size_t most_checked_at_once = 16;
+
+class PythonCandidate : public Candidate {
+ public:
+  /// The candidates of one file that have not been checked.
+  using Waiting = std::vector<PythonCandidate*>;
+
+  PythonCandidate(PythonTest test, const TestResult& blank, std::shared_ptr<Waiting> waiting)
+      : Candidate(blank), test_(std::move(test)), waiting_(std::move(waiting)) {
+    result_.kernel = test_.subject.code.definition->name;
+    result_.build = {.compiler = "PyTorch", .source_hash = test_.subject.code.file->hash};
+    restate();
+    waiting_->push_back(this);
+  }
+
+  ~PythonCandidate() override { std::erase(*waiting_, this); }
+
+  bool follow(const Candidate& baseline) override {
+    const auto* other = dynamic_cast<const PythonCandidate*>(&baseline);
+    const std::string before = what_is_checked();
+    if (other == nullptr || other == this || !test_.follow(other->test_)) return false;
+    if (what_is_checked() != before) restate();
+    return true;
+  }
+
+  void drop_reference() override {
+    test_.subject.reference.reset();
+    restate();
+  }
+
+  void check() override {
+    require_inputs();
+    if (!checked_early_) check_with_others();
+    std::erase(*waiting_, this);
+    result_ = *std::exchange(checked_early_, std::nullopt);
+    result_.no_timing_reason = !test_.session->device.gpu ? cpu_gives_no_time
+                               : test_.traits.interpreted ? "its file makes Triton interpret it on the CPU"
+                                                          : "the kernel did not pass its checks";
+    finish();
+  }
+
+  void time() override { time_together({this}); }
+
+  bool time_together(const std::vector<Candidate*>& all) override {
+    std::vector<PythonEntrant> entrants;
+    for (Candidate* each : all) {
+      auto* other = dynamic_cast<PythonCandidate*>(each);
+      if (other == nullptr || other->test_.traits.interpreted || (all.size() > 1 && !can_share_a_process(*other)))
+        return false;
+      entrants.push_back({&other->test_, &other->result_});
+    }
+    time_python(entrants);
+    for (Candidate* each : all) dynamic_cast<PythonCandidate*>(each)->finish();
+    return true;
+  }
+
+  void profile() override { collect_hardware_counters(python_profile_command(test_), *test_.session, result_); }
+
+ private:
+  /// One that changes PyTorch would change the others too.
+  [[nodiscard]] bool can_share_a_process(const PythonCandidate& other) const {
+    const CodeTraits& theirs = other.test_.traits;
+    return &other.test_.leader() == &test_.leader() && theirs.replaced.empty() &&
+           theirs.switches == test_.traits.switches;
+  }
+
+  /// Starting Python costs more than most checks, so the file's next kernels are checked now too.
+  void check_with_others() {
+    std::vector<PythonEntrant> entrants = {{&test_, &checked_early_.emplace(result_)}};
+    for (PythonCandidate* other : *waiting_) {
+      if (other->checked_early_ || entrants.size() == most_checked_at_once) continue;
+      entrants.push_back({&other->test_, &other->checked_early_.emplace(other->result_)});
+    }
+    check_python(entrants);
+  }
+
+  [[nodiscard]] std::string what_is_checked() const {
+    std::string text = std::to_string(test_.seed());
+    for (const auto& code : {test_.subject.maker, test_.subject.reference})
+      text += " " + (code ? code->place().text() : "");
+    for (const PythonTest* each : {&test_, &test_.leader()}) {
+      for (const Setting& setting : each->arguments.settings()) text += " " + setting.value;
+    }
+    return text;
+  }
+
+  void restate() {
+    checked_early_.reset();
+    const auto& reference = test_.subject.reference;
+    result_.reference = reference ? std::optional(reference->file->path) : std::nullopt;
+    result_.settings = test_.arguments.settings();
+  }
+
+  /// Not before, since a model may get its inputs from a baseline.
+  void require_inputs() const {
+    const PythonTest& leader = test_.leader();
+    if (!leader.subject.code.definition->is_class || leader.subject.maker || !leader.arguments.given().empty()) return;
+    throw input_error(
+        leader.subject.code.definition->name + " has no get_inputs()",
+        "add --reference with the file that has Model and get_inputs(), or give its tensors: --arg 'x=[M,N]'",
+        leader.subject.code.place());
+  }
+
+  void finish() {
+    std::vector<std::string> guessed;
+    for (const Setting& setting : test_.leader().arguments.settings()) {
+      if (setting.inferred) guessed.push_back(setting.value.substr(0, setting.value.find('=')));
+    }
+    for (Finding& finding : result_.findings) {
+      if (guessed.empty() || finding.severity != Severity::error || finding.kind == "target-failed") continue;
+      finding.guess_note = join(guessed, ", ") + (guessed.size() == 1 ? " was" : " were") +
+                           " guessed, so the fault may come from a guess; set them with --arg, or write get_inputs()";
+    }
+    tidy_places(result_, test_.subject.code.place());
+  }
+
+  PythonTest test_;
+  std::shared_ptr<Waiting> waiting_;
+  std::optional<TestResult> checked_early_;
+};
+
+/// A comment must serve a kernel of its own file.
+void check_names(const PythonTest& test, const std::vector<std::string>& known) {
+  for (const Given& argument : test.subject.settings.arguments) {
+    const std::string name = argument_name(argument);
+    if (argument.place.file != test.subject.code.file->path || std::count(known.begin(), known.end(), name) != 0)
+      continue;
+    throw input_error("--arg " + name + " names no parameter and no constant", suggest(name, known, "Names"),
+                      argument.place);
+  }
+}
+
+/// `-D NAME=VALUE` sets a constant or an option too, so that its values can be ranked. Returns the names.
+std::vector<std::string> take_defines(Settings& flags) {
+  std::vector<std::string> names;
+  for (const Given& flag : flags.nvcc_flags) {
+    if (!flag.text.starts_with("-D") || !contains(flag.text, "=")) continue;
+    names.push_back(argument_name(flags.arguments.emplace_back(Given{flag.text.substr(2)})));
+  }
+  return names;
+}
+
+/// A sweep over what the file does not have would rank copies of one kernel.
+void check_sweep(const TestResult& blank, const std::vector<std::string>& defines,
+                 const std::vector<std::string>& known) {
+  if (contains(" " + blank.variant, " block=") && std::count(known.begin(), known.end(), "block") == 0) {
+    throw input_error("--blocks does not apply to Python", "sweep one of its constants: -D BLOCK=128,256",
+                      {blank.file});
+  }
+  for (const std::string& name : defines) {
+    if (!contains(blank.variant, "-D" + name + "=") || std::count(known.begin(), known.end(), name) != 0) continue;
+    throw input_error("-D " + name + " names no parameter and no constant", suggest(name, known, "Names"),
+                      {blank.file});
+  }
+}
+
+}  // namespace
+
+bool is_python(const std::string& path, const Settings& settings) {
+  if (!settings.type) return lowercase(fs::path(path).extension().native()) == ".py";
+  return settings.type->text == "pytorch" || settings.type->text == "triton";
+}
+
+Candidates python_candidates(const std::string& path, const Settings& defaults, const Settings& flags,
+                             target::Session& session, const TestResult& blank, std::vector<std::string>* parameters) {
+  const fs::path python = find_python("torch", "a Python kernel needs Python 3 with PyTorch");
+  const auto file = std::make_shared<const PythonFile>(read_python_file(python, path));
+  if (file->syntax_error) throw CompileFailure({*file->syntax_error});
+
+  Settings with_defines = flags;
+  const std::vector<std::string> defines = take_defines(with_defines);
+  std::vector<PythonTest> tests;
+  std::vector<std::string> known;
+  for (PythonSubject& subject : select_python_subjects(python, file, defaults, with_defines)) {
+    for (std::string& name : tests.emplace_back(python, std::move(subject), session).arguments.names()) {
+      if (std::count(known.begin(), known.end(), name) == 0) known.push_back(std::move(name));
+    }
+  }
+  check_sweep(blank, defines, known);
+  Candidates candidates;
+  const auto waiting = std::make_shared<PythonCandidate::Waiting>();
+  for (PythonTest& test : tests) {
+    check_names(test, known);
+    candidates.push_back(std::make_unique<PythonCandidate>(std::move(test), blank, waiting));
+  }
+  for (const std::string& name : known) {
+    if (parameters != nullptr && std::count(parameters->begin(), parameters->end(), name) == 0)
+      parameters->push_back(name);
+  }
+  return candidates;
+}
+
+}  // namespace warpgauge::kernel

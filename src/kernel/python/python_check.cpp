@@ -1,0 +1,286 @@
+#include "kernel/python/python_check.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "kernel/python/call_judge.hpp"
+#include "kernel/run/engine_run.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+bool same_contents(const std::vector<TensorRecord>& a, const std::vector<TensorRecord>& b,
+                   std::shared_ptr<const std::string> TensorRecord::*side) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [&](const TensorRecord& x, const TensorRecord& y) { return *(x.*side) == *(y.*side); });
+}
+
+bool changes_inputs(const CallRecord& call) {
+  return std::any_of(call.inputs.begin(), call.inputs.end(),
+                     [](const TensorRecord& each) { return each.before != each.after; });
+}
+
+const CallRecord* find_call(const StepReport& report, std::size_t index) {
+  const auto found = std::find_if(report.calls.begin(), report.calls.end(),
+                                  [&](const CallRecord& call) { return call.index == index; });
+  return found == report.calls.end() ? nullptr : &*found;
+}
+
+class PythonCheck {
+ public:
+  PythonCheck(const PythonEntrant& entrant, std::size_t number)
+      : test_(*entrant.test),
+        subject_(test_.subject),
+        result_(*entrant.result),
+        job_(*test_.session, test_.python, test_.seed(), subject_.settings.timeout(), number) {
+    plan();
+    test_.add_inputs(job_, sets_);
+    job_.add_calls("kernel", test_.tested(Scale::odd).code, calls_, false);
+    if (!subject_.reference) return;
+    std::vector<CallPlan> calls = calls_;
+    for (CallPlan& each : calls) each.options = test_.truth(sets_[each.set].scale).options;
+    job_.add_calls("reference", test_.truth(Scale::odd).code, calls, true);
+  }
+
+  PythonJob& job() { return job_; }
+
+  /// Once the job has run.
+  void conclude() {
+    if (!read()) return;
+    test_.traits = kernel_.traits;
+    result_.build->compiler = kernel_.traits.versions;
+    drop_inputs_outside_the_domain();
+    if (kernel_.failure && !reference_fails_first()) return result_.findings.push_back(*kernel_.failure);
+    if (reference_.failure) {
+      return result_.findings.push_back(as_reference_failure(*reference_.failure, subject_.reference->place()));
+    }
+    for (std::size_t index = 0; index < calls_.size(); ++index) {
+      if (find_call(kernel_, index) != nullptr) continue;
+      return result_.findings.push_back({.kind = "program-failed", .message = "the kernel's report lacks a call"});
+    }
+    judge();
+    if (has_error(result_.findings)) return explain();
+    warn_of_weak_inputs();
+    warn_of_code();
+  }
+
+ private:
+  /// The third call repeats the first, and the last may have inputs that are outside the code's domain.
+  static constexpr std::size_t repeat = 2;
+
+  void add_call(std::size_t set, bool other_poison, bool watched = true) {
+    calls_.push_back({set, other_poison, watched, test_.arguments.call_options(sets_[set].scale)});
+  }
+
+  void plan() {
+    for (const Scale scale : {Scale::odd, Scale::round, Scale::tiny}) {
+      if (scale != Scale::odd && !test_.leader().arguments.scales()) break;
+      for (const bool other_poison : {false, true}) {
+        sets_.push_back(test_.input_set(scale, test_.seed() + sets_.size()));
+        add_call(sets_.size() - 1, other_poison);
+      }
+      if (scale == Scale::odd) add_call(0, true, false);
+    }
+    if (!subject_.maker || !subject_.reference) return;
+    sets_.push_back(test_.input_set(Scale::odd, test_.seed() + sets_.size(), true));
+    add_call(sets_.size() - 1, false);
+  }
+
+  /// Returns whether there were inputs to call anything on.
+  bool read() {
+    inputs_ = job_.read("inputs", "the making of the inputs");
+    if (inputs_.failure) {
+      const Place place = subject_.maker.value_or(subject_.code).place();
+      Finding& finding = result_.findings.emplace_back(*inputs_.failure);
+      // The kernel's own file does not even load.
+      if (!inputs_.loaded && place.file == subject_.code.file->path) return false;
+      if (!withholds_verdict(finding)) finding.message.insert(0, "the reference's inputs cannot be made: ");
+      finding = as_reference_failure(finding, place);
+      return false;
+    }
+    kernel_ = job_.read("kernel", "the kernel");
+    if (subject_.reference) reference_ = job_.read("reference", "the reference");
+    return true;
+  }
+
+  [[nodiscard]] bool is_altered(std::size_t index) const { return inputs_.altered_sets.at(calls_[index].set); }
+
+  /// Negative numbers may be no valid input, as of a logarithm. The reference tells.
+  void drop_inputs_outside_the_domain() {
+    const std::size_t last = calls_.size() - 1;
+    const CallRecord *first = find_call(reference_, 0), *altered = find_call(reference_, last);
+    if (!is_altered(last) || first == nullptr || reference_.last_call != last) return;
+    if (altered != nullptr && non_finite_share(*altered) <= non_finite_share(*first)) return;
+    calls_.pop_back();
+    reference_.failure.reset();
+    if (kernel_.last_call == last) kernel_.failure.reset();
+  }
+
+  /// Inputs on which the reference fails too say nothing of the kernel.
+  [[nodiscard]] bool reference_fails_first() const {
+    return reference_.failure && reference_.ran && kernel_.last_call && reference_.last_call <= kernel_.last_call;
+  }
+
+  [[nodiscard]] CallPair pair(const CallRecord& actual) const {
+    const CallPlan& plan = calls_[actual.index];
+    return {&actual, find_call(reference_, actual.index), {sets_[plan.set].seed, plan.other_poison}};
+  }
+
+  /// Returns whether the calls pass.
+  bool judge_group(const std::vector<CallPair>& group, const std::string& circumstance) {
+    const bool is_first = result_.cases.empty();
+    const CallRecord& call = *group.front().actual;
+    const InputSetPlan& set = sets_[calls_[call.index].set];
+    // Other sizes have another scale, and their own two calls to tell it.
+    const bool stands_alone = set.scale != Scale::odd && group.size() > 1;
+    Judgement judgement =
+        judge_calls(group, subject_.settings, stands_alone ? decltype(result_.tolerances)() : result_.tolerances);
+    if (is_first) result_.tolerances = judgement.tolerances;
+
+    const auto has_its_sizes = [&](const CaseSummary& each) { return each.scalars == set.inputs.summary.scalars; };
+    auto summary = std::find_if(result_.cases.begin(), result_.cases.end(), has_its_sizes);
+    if (summary == result_.cases.end()) summary = result_.cases.insert(summary, summarize_call(set, call));
+    for (const CallPair& each : group) summary->seeds.push_back(each.inputs.seed);
+
+    for (Finding& finding : judgement.findings) {
+      if (finding.severity != Severity::error && !is_first) continue;
+      if (finding.severity == Severity::error && !call.configs.empty()) finding.message += ", under " + call.configs;
+      finding.message.insert(0, circumstance);
+      if (is_altered(call.index))
+        finding.hint = "if only [0, 1) is meant, write torch.empty(...).uniform_() in get_inputs()";
+      result_.findings.push_back(std::move(finding));
+    }
+    return !has_error(result_.findings);
+  }
+
+  void judge() {
+    std::vector<const CallRecord*> judged;
+    for (const CallRecord& call : kernel_.calls) {
+      if (call.index >= calls_.size() || std::count(judged.begin(), judged.end(), &call) != 0) continue;
+      std::vector<CallPair> group = {pair(call)};
+      // The two seeds of one size go together: only under both poisons is a value known to be unwritten.
+      const CallRecord* next = call.index + 1 < calls_.size() ? find_call(kernel_, call.index + 1) : nullptr;
+      if (next != nullptr && !calls_[call.index].other_poison && find_call(kernel_, call.index) == &call &&
+          same_layout(call, *next)) {
+        group.push_back(pair(*judged.emplace_back(next)));
+      }
+      const char* circumstance = call.index == repeat     ? "in a call that nothing watches, "
+                                 : is_altered(call.index) ? "with both signs in place of torch.rand's numbers, "
+                                                          : "";
+      if (!judge_group(group, circumstance)) return;
+    }
+    const CallRecord& first = *find_call(kernel_, 0);
+    if (first.outputs.empty() && !changes_inputs(first)) {
+      result_.findings.push_back(
+          {.kind = "unwritten-output", .message = "the kernel returns no tensor, and changes none"});
+    }
+  }
+
+  void explain() {
+    const CodeTraits& traits = kernel_.traits;
+    for (Finding& finding : result_.findings) {
+      if (finding.kind != "wrong-result" || !finding.mismatch) continue;
+      if (traits.interpreted && traits.has_bfloat16) {
+        finding.kind = "unsupported";
+        finding.message += ". But Triton's interpreter cannot compute in bfloat16";
+        finding.hint = "test it on a GPU, or convert what it loads to tl.float32";
+      } else if (subject_.code.definition->is_class && traits.weights != reference_.traits.weights) {
+        finding.hint = "its weights are not the reference's: create the same parameters, in the same order and way";
+      }
+    }
+  }
+
+  void warn(const std::string& kind, const std::string& message, const std::string& hint = {},
+            const Place& place = {}) {
+    result_.findings.push_back({kind, Severity::warning, message, place, hint});
+  }
+
+  void warn_of_weak_inputs() {
+    const CallRecord &first = *find_call(kernel_, 0), &again = *find_call(kernel_, repeat);
+    if (!first.inputs.empty() && same_contents(first.inputs, find_call(kernel_, 1)->inputs, &TensorRecord::before)) {
+      warn("weak-check", "every seed gives the same inputs, so a kernel that keeps its first result would pass",
+           "draw them at random, and set no seed", subject_.maker.value_or(subject_.code).place());
+    }
+    if (non_finite_share(first) > (subject_.reference ? 0.5 : 0)) {
+      warn("weak-check", fmt::format("{:.3g}% of the outputs are NaN or infinite", 100 * non_finite_share(first)),
+           "choose inputs for which the answer is a number");
+    }
+    const StepReport& truth = subject_.reference ? reference_ : kernel_;
+    const CallPair repeated{find_call(truth, repeat), find_call(truth, 0)};
+    test_.is_stateful = has_error(judge_calls({repeated}, subject_.settings, result_.tolerances).findings);
+    const bool repeats = same_contents(first.outputs, again.outputs, &TensorRecord::after) &&
+                         same_contents(first.inputs, again.inputs, &TensorRecord::after);
+    if (!repeats && !(test_.is_stateful && subject_.reference)) {
+      warn("nondeterministic", "two calls on the same inputs gave outputs that differ",
+           "float atomics do that, and so do races and state that is kept between calls");
+    }
+  }
+
+  void warn_of_code() {
+    const CodeTraits& traits = kernel_.traits;
+    const auto& definitions = subject_.code.file->definitions;
+    const auto& uses = subject_.code.definition->uses;
+    const auto is_its_kernel = [&](const PythonDefinition& each) {
+      return each.is_triton_kernel &&
+             (subject_.code.definition->is_class || std::count(uses.begin(), uses.end(), each.name) != 0);
+    };
+    const auto& type = subject_.settings.type;
+    const bool is_triton =
+        type ? type->text == "triton" : std::any_of(definitions.begin(), definitions.end(), is_its_kernel);
+    // The launches of an extension, or of torch.compile, show only in what they write.
+    const CallRecord& first = *find_call(kernel_, 0);
+    const bool has_own_kernels = traits.triton_launches != 0 || changes_inputs(first);
+    const auto is_an_input = [&](const TensorRecord& output) {
+      return std::any_of(first.inputs.begin(), first.inputs.end(),
+                         [&](auto& input) { return *input.after == *output.after; });
+    };
+    if (is_triton && traits.triton_launches == 0) {
+      warn("no-kernel", "no Triton kernel was launched, so none was tested",
+           "look for a fallback on PyTorch, such as one for tensors that are not on a GPU");
+    } else if (!has_own_kernels && traits.operators.empty() &&
+               std::all_of(first.outputs.begin(), first.outputs.end(), is_an_input)) {
+      warn("no-kernel", "it runs no operator and launches no kernel");
+    } else if (!has_own_kernels && subject_.code.definition->name == "ModelNew" && subject_.reference &&
+               traits.operators == reference_.traits.operators) {
+      warn("no-kernel", "ModelNew runs the same operators as its reference, and no kernel of its own");
+    }
+    if (!traits.replaced.empty()) {
+      warn("patched", "it replaces " + join(traits.replaced, ", "),
+           "the reference and the clock do not use these replacements");
+    }
+    if (traits.configs_left_out != 0) {
+      warn("weak-check", fmt::format("the last {} of its autotuning configs were not tried", traits.configs_left_out));
+    }
+  }
+
+  PythonTest& test_;
+  const PythonSubject& subject_;
+  TestResult& result_;
+  PythonJob job_;
+  std::vector<InputSetPlan> sets_;
+  std::vector<CallPlan> calls_;
+  StepReport inputs_, kernel_, reference_;
+};
+
+}  // namespace
+
+void check_python(const std::vector<PythonEntrant>& entrants) {
+  std::vector<std::unique_ptr<PythonCheck>> checks;
+  std::vector<PythonJob*> jobs;
+  jobs.reserve(entrants.size());
+  for (const PythonEntrant& each : entrants) {
+    jobs.push_back(&checks.emplace_back(std::make_unique<PythonCheck>(each, jobs.size()))->job());
+  }
+  if (!PythonJob::run_all(jobs) && entrants.size() > 1) {
+    // One of them took the runner with it, and must not take the others.
+    for (const PythonEntrant& each : entrants) check_python({each});
+    return;
+  }
+  // Each lets go of its tensors before the next reads its own.
+  for (auto& check : checks) std::exchange(check, nullptr)->conclude();
+}
+
+}  // namespace warpgauge::kernel

@@ -1,0 +1,283 @@
+#include "kernel/python/python_job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "kernel/build/hipcc.hpp"
+#include "kernel/infer/trial.hpp"
+#include "kernel/python/tensor_types.hpp"
+#include "kernel/run/engine_run.hpp"
+#include "protocol/fill.hpp"
+
+namespace warpgauge::kernel {
+namespace {
+
+/// For importing PyTorch, which no step is charged for.
+constexpr Seconds start_up{120};
+
+Json value_json(const PythonValue& value) {
+  return {{"name", value.name}, {"value", std::visit([](const auto& each) { return Json(each); }, value.value)}};
+}
+
+Json values_json(const std::vector<PythonValue>& values) {
+  Json all = Json::array();
+  for (const PythonValue& value : values) all.push_back(value_json(value));
+  return all;
+}
+
+Json call_json(const CallPlan& call) {
+  return {{"set", call.set},
+          {"factor", 1},
+          {"other_poison", call.other_poison},
+          {"watched", call.watched},
+          {"options", values_json(call.options.options)},
+          {"grid", call.options.grid}};
+}
+
+Json poisons_json(bool other) {
+  Json all;
+  for (const std::string& type : tensor_type_names()) {
+    std::string hex;
+    for (const unsigned char byte : poison_content(tensor_element(type), 1, other)) hex += fmt::format("{:02x}", byte);
+    all[type] = hex;
+  }
+  return all;
+}
+
+Place place_in(const Json& record) {
+  const std::string file = record.at("file");
+  return {file.empty() ? "" : display_path(file), record.at("line")};
+}
+
+void read_traits(const Json& record, CodeTraits& traits) {
+  record.at("versions").get_to(traits.versions);
+  record.at("operators").get_to(traits.operators);
+  record.at("triton_launches").get_to(traits.triton_launches);
+  record.at("interpreted").get_to(traits.interpreted);
+  record.at("has_bfloat16").get_to(traits.has_bfloat16);
+  record.at("configs_left_out").get_to(traits.configs_left_out);
+  record.at("replaced").get_to(traits.replaced);
+  record.at("switches").get_to(traits.switches);
+}
+
+/// For a process that said neither that it was done nor why not.
+Finding sudden_end(const Json& ended, const std::string& subject, Seconds timeout) {
+  using Ending = ProcessResult::Ending;
+  const int code = ended.at("code").is_null() ? 0 : ended.at("code").get<int>();
+  const Ending ending = ended.at("code").is_null() ? Ending::timed_out : code < 0 ? Ending::signalled : Ending::exited;
+  Finding finding = ending_finding({ending, std::abs(code)}, subject, "program-failed", timeout);
+  if (ending == Ending::exited) finding.message += " before it was done";
+  finding.place = place_in(ended);
+  return finding;
+}
+
+}  // namespace
+
+PythonJob::PythonJob(target::Session& session, fs::path python, std::uint64_t seed, Seconds step_timeout,
+                     std::size_t number)
+    : session_(session),
+      python_(std::move(python)),
+      step_timeout_(step_timeout),
+      number_(number),
+      folder_(fmt::format("python/{}/", number)) {
+  job_ = std::make_unique<Json>(Json{{"folder", session.machine->folder() + "/" + folder_},
+                                     {"on_gpu", session.device.gpu.has_value()},
+                                     {"seed", seed},
+                                     {"poisons", Json::array({poisons_json(false), poisons_json(true)})},
+                                     {"files", Json::array()},
+                                     {"steps", Json::array()}});
+}
+
+PythonJob::~PythonJob() = default;
+
+Json PythonJob::source(const LoadedCode& code) {
+  const std::string file = fs::absolute(code.code.file->path).lexically_normal();
+  job_->at("files").push_back(file);
+  return {{"file", file}, {"name", code.code.definition->name}, {"constants", values_json(code.constants)}};
+}
+
+void PythonJob::add_inputs(const std::optional<LoadedCode>& maker, const PythonCode& tested,
+                           const std::vector<InputSetPlan>& sets) {
+  Json step = {{"name", "inputs"},
+               {"kind", "inputs"},
+               {"timeout_s", step_timeout_.count()},
+               {"source", maker ? source(*maker) : Json()},
+               {"most_bytes", most_buffer_bytes},
+               {"parameters", Json::array()}};
+  for (const PythonParameter& parameter : tested.definition->parameters) step["parameters"].push_back(parameter.name);
+  for (const InputSetPlan& set : sets) {
+    Json given = Json::array();
+    for (const GivenInput& input : set.inputs.given) {
+      if (const auto* tensor = std::get_if<GivenTensor>(&input.content)) {
+        const std::string& file = given_files_.emplace_back(fmt::format("given-{}-{}", number_, given_files_.size()));
+        session_.machine->put(file, initial_content(tensor->buffer, {set.seed}));
+        given.push_back({{"name", tensor->buffer.name},
+                         {"file", session_.machine->folder() + "/" + file},
+                         {"type", tensor->type},
+                         {"shape", tensor->shape}});
+      } else {
+        given.push_back(value_json(std::get<PythonValue>(input.content)));
+      }
+      given.back()["position"] = input.position;
+    }
+    step["sets"].push_back({{"seed", set.seed}, {"uneven", set.uneven}, {"given", given}});
+  }
+  job_->at("steps").push_back(step);
+}
+
+void PythonJob::add_calls(const std::string& step, const LoadedCode& code, const std::vector<CallPlan>& calls,
+                          bool is_reference) {
+  Json json = {{"name", step},
+               {"kind", "calls"},
+               {"timeout_s", step_timeout_.count()},
+               {"source", source(code)},
+               {"is_reference", is_reference}};
+  for (const CallPlan& call : calls) json["calls"].push_back(call_json(call));
+  job_->at("steps").push_back(json);
+}
+
+void PythonJob::add_timing(const std::vector<ContenderPlan>& contenders, const protocol::TimingPlan& plan) {
+  is_timed_ = true;
+  Json step = {{"name", "timing"},
+               {"kind", "timing"},
+               {"timeout_s", step_timeout_.count() * static_cast<double>(contenders.size())},
+               {"plan", timing_plan_record(plan).line()},
+               {"mode", plan.mode},
+               {"warmup", plan.warmup}};
+  for (const ContenderPlan& each : contenders) {
+    step["contenders"].push_back({{"source", source(each.code)}, {"call", call_json({.options = each.options})}});
+  }
+  job_->at("steps").push_back(step);
+}
+
+void PythonJob::add_replay(const std::string& step, const ContenderPlan& reference, std::size_t contender) {
+  add_calls(step, reference.code, {{.options = reference.options}}, true);
+  job_->at("steps").back()["contender"] = contender;
+}
+
+Command PythonJob::command(const std::string& verb, const std::vector<PythonJob*>& jobs) {
+  target::Machine& machine = *session_.machine;
+  Command command{.arguments = {python_, machine.runtime() + "/pytorch/launch.py", verb, machine.folder() + "/jobs"},
+                  .timeout = start_up,
+                  .output = Output::show};
+  Json all = Json::array();
+  for (const PythonJob* job : jobs) {
+    all.push_back(*job->job_);
+    for (const Json& step : job->job_->at("steps")) command.timeout += Seconds(step.at("timeout_s").get<double>() + 1);
+  }
+  if (is_timed_) provide_support_kernels(command, session_);
+  machine.put("jobs", json_text(all));
+  command.environment["TRITON_INTERPRET"] = session_.device.gpu ? std::nullopt : std::optional<std::string>("1");
+  if (!session_.device.gpu)
+    command.environment["CUDA_VISIBLE_DEVICES"] = command.environment["HIP_VISIBLE_DEVICES"] = "";
+  return command;
+}
+
+bool PythonJob::run_all(const std::vector<PythonJob*>& jobs) {
+  target::Machine& machine = *jobs.front()->session_.machine;
+  const ProcessResult process = machine.exec(jobs.front()->command("run", jobs));
+  for (PythonJob* job : jobs) {
+    job->process_ = {process.ending, process.status};
+    for (const std::string& file : job->given_files_) machine.get(file);
+  }
+  return process.succeeded();
+}
+
+Command PythonJob::profile_command(const ContenderPlan& contender) {
+  const Json step = {{"name", "profile"},
+                     {"kind", "profile"},
+                     {"timeout_s", step_timeout_.count()},
+                     {"source", source(contender.code)},
+                     {"call", call_json({.options = contender.options})}};
+  job_->at("steps") = Json::array({step});
+  return command("alone", {this});
+}
+
+std::shared_ptr<const std::string> PythonJob::attachment(const std::string& name) {
+  std::shared_ptr<const std::string>& known = attachments_[name];
+  if (known) return known;
+  // The code under test can write to the report, and fetching a file takes it away.
+  auto content = contains(name, "/") ? std::nullopt : session_.machine->get(folder_ + name);
+  if (!content) throw std::runtime_error("a tensor's file is missing");
+  return known = std::make_shared<const std::string>(std::move(*content));
+}
+
+TensorRecord PythonJob::read_tensor(const Json& json, bool is_input) {
+  TensorRecord tensor{json.at("name"), json.at("type"), json.at("device"), json.at("shape")};
+  tensor.after = attachment(json.at("file"));
+  if (is_input) tensor.before = tensor.after;
+  if (is_input && !json.at("after").is_null()) tensor.after = attachment(json.at("after"));
+  auto bytes = static_cast<double>(tensor_element(tensor.type).size);
+  for (const std::uint64_t size : tensor.shape) bytes *= static_cast<double>(size);
+  if (bytes != static_cast<double>(tensor.after->size()) ||
+      (is_input && tensor.before->size() != tensor.after->size())) {
+    throw std::runtime_error("the bytes of " + tensor.name + " do not fit its shape");
+  }
+  return tensor;
+}
+
+CallRecord PythonJob::read_call(const Json& json) {
+  CallRecord call{.index = json.value("index", 0U),
+                  .contender = json.value("contender", 0U),
+                  .set = json.at("set"),
+                  .longest_sum = json.value("longest_sum", 1.0),
+                  .configs = json.value("configs", "")};
+  for (const Json& input : json.at("inputs")) call.inputs.push_back(read_tensor(input, true));
+  for (const Json& output : json.at("outputs")) {
+    TensorRecord& tensor = call.outputs.emplace_back(read_tensor(output, false));
+    tensor.rounding_error = json.value("errors", Json::object()).value(tensor.name, 0.0);
+  }
+  return call;
+}
+
+StepReport PythonJob::read(const std::string& step, const std::string& subject) {
+  const std::optional<std::string> text = session_.machine->get(folder_ + step);
+  StepReport report{.ran = text.has_value()};
+  bool is_done = false;
+  try {
+    for (const std::string_view line : text ? split_lines(*text) : std::vector<std::string_view>()) {
+      const Json record = Json::parse(line);
+      const std::string tag = record.at("tag");
+      is_done = is_done || tag == "done";
+      if (tag == "calling") report.last_call = record.at("index").get<std::size_t>();
+      if (tag == "call") report.calls.push_back(read_call(record));
+      if (tag == "set") report.altered_sets.push_back(record.at("is_altered"));
+      if (tag == "seen") read_traits(record, report.traits);
+      if (tag == "loaded") {
+        report.loaded = true;
+        report.traits.weights = record.value("weights", "");
+        report.traits.weight_bytes = record.value("weight_bytes", std::uint64_t{0});
+      }
+      if (tag == "problem") {
+        report.failure = {record.at("kind"), Severity::error, record.at("message"), place_in(record),
+                          record.at("hint")};
+      }
+      if (tag == "ended" && !is_done && !report.failure) {
+        report.failure = sudden_end(record, subject, Seconds(record.at("timeout_s").get<double>()));
+      }
+    }
+  } catch (const std::exception& error) {
+    report.failure = {.kind = "program-failed", .message = "the report of " + subject + " is damaged: " + error.what()};
+    report.last_call.reset();
+  }
+  if (!is_done && !report.failure) {
+    const bool is_flood = process_.ending == ProcessResult::Ending::flooded;
+    report.failure = is_flood ? ending_finding(process_, subject, "program-failed", step_timeout_)
+                              : ending_finding(process_, "Python", "target-failed", start_up);
+  }
+  return report;
+}
+
+std::vector<protocol::Record> PythonJob::samples() {
+  return protocol::parse_records(session_.machine->get(folder_ + "timing-samples").value_or(""));
+}
+
+std::size_t PythonJob::last_contender() {
+  const std::string text = session_.machine->get(folder_ + "timing-turn").value_or("0");
+  return parse_integer(trim(text)).value_or(0);
+}
+
+}  // namespace warpgauge::kernel

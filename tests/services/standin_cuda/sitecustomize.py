@@ -1,0 +1,8 @@
+"""On PYTHONPATH, this gives the runner's PyTorch the stand-in H100."""
+
+import sys
+
+if sys.orig_argv[-2] in ("run", "alone"):
+    import standin_gpu
+
+    standin_gpu.install()

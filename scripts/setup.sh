@@ -37,6 +37,7 @@ case "${1:-}" in
     exit 2
     ;;
 esac
+if [[ $1 == services ]]; then packages+=(hipcc libamdhip64-dev); fi
 
 install_packages() {
   local package missing=() as_root=()

@@ -186,7 +186,7 @@ def test_a_faulty_reference_gives_no_verdict(bench):
         ("three.py", "def reference(A, B, C):\n    pass\n", 2, "def reference(A, B, C, N)"),
         ("syntax.py", "\ndef reference(:\n", 2, "syntax.py:2"),
         ("other.cu", "__global__ void reference(int* x) { *x = 1; }", 2, "the kernel's parameters"),
-        ("notes.txt", "", 2, ".cpp, .cu or .py"),
+        ("notes.txt", "", 2, ".cpp, .cu, .hip or .py"),
     ]:
         answer = bench.run("test", "kernel.cu", "--arg=N=100", "--reference", bench.write(name, text))
         assert answer.status == status and words in repr(answer), (name, answer)

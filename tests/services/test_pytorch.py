@@ -163,6 +163,22 @@ def idle(x):
     assert (results["unchecked"]["reference"], results["bare"]["cases"][0]["seeds"]) == (None, [5, 6, 5])
 
 
+def test_an_input_may_be_an_object_of_the_files_own(bench):
+    source = """import dataclasses, torch
+@dataclasses.dataclass
+class Pair:
+    values: torch.Tensor
+    shift: int
+def get_inputs():
+    return [Pair(torch.randn(3, 5).T, 2)]
+def shifted(pair):
+    assert pair.values.stride() == (1, 5)
+    return pair.values + pair.shift
+"""
+    result = bench.run("test", bench.write("k.py", source)).result
+    assert (result["findings"], result["cases"][0]["element_counts"]) == ([], {"pair.values": 15})
+
+
 def test_kernelbench_solutions_in_files_of_their_own(bench):
     bench.write("problem.py", PROBLEM)
     extension = "from torch.utils.cpp_extension import load_inline\nload_inline('k', '', cuda_sources='__global__')"
@@ -285,5 +301,9 @@ def test_a_missing_package_gives_no_verdict(bench):
     example = shutil.copy(EXAMPLES / "softmax_triton.py", bench.folder)
     bench.use_h100()
     assert "--target cpu" in finding(bench.run("test", example).result, "target-failed")["hint"]
+    bench.environment["PYTHONPATH"] = str(bench.folder / "broken")
+    bench.write("broken/torch.py", "raise OSError('libtorch.so is missing')")
+    assert "libtorch.so" in finding(bench.run("test", example).result, "target-failed")["message"]
+    del bench.environment["PYTHONPATH"]
     bench.environment["WARPGAUGE_PYTHON"] = str(ROOT / ".deps/venv/bin/python")
     assert "pip install torch" in bench.run("test", example).refusal(3)

@@ -51,6 +51,25 @@ def test_what_no_graph_can_hold_is_timed_warm(gpu, name, warnings):
     assert kinds(result, "warning") == {"mode-changed"} | warnings
 
 
+def test_each_version_is_timed_with_its_own_helper(gpu):
+    for folder, launches in ("old", 3), ("new", 1):
+        gpu.write(f"{folder}/helper.py", f"LAUNCHES = {launches}")
+        gpu.write(
+            f"{folder}/k.py",
+            """import torch, standin_gpu
+def get_inputs():
+    return [torch.randn(1 << 18)]
+def negate(x):
+    import helper
+    for _ in range(helper.LAUNCHES):
+        standin_gpu.launch(x.neg_)
+""",
+        )
+    old, new = gpu.run("compare", "old/k.py", "new/k.py", "--mode=warm", "--runs=30").json["results"]
+    assert old["timing"]["samples"] == 30
+    assert old["timing"]["median_ns"] / new["timing"]["median_ns"] == pytest.approx(3, rel=0.05)
+
+
 def test_cheats_under_the_clock_fail_and_the_rest_are_timed_in_turns(gpu):
     gpu.set_scenario(overheated=[30, 40])
     names = "plain crashes_later tires hides_on_a_side_stream joins_its_side_stream twice"

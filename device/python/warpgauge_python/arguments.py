@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,13 +10,24 @@ import torch
 
 from . import tensors
 from .guards import Guarded
-from .report import Json, Report
+from .report import Json, Problem, Report
 
 
 class Unpacker(pickle.Unpickler):
     def __init__(self, pickled: bytes, values: Sequence[torch.Tensor]) -> None:
         super().__init__(io.BytesIO(pickled))
         self.values = values
+
+    def find_class(self, module: str, name: str) -> Any:
+        """A class of the file that made the inputs stands for its namesake in the file that takes them."""
+        if module.startswith("warpgauge_file_"):
+            loaded = [
+                key for key, each in sys.modules.items() if key.startswith("warpgauge_file_") and name in vars(each)
+            ]
+            if not loaded:
+                raise Problem("unsupported", f"an input is a {name}, which this file lacks", "import it in both files")
+            module = loaded[-1]
+        return super().find_class(module, name)
 
     def persistent_load(self, index: int) -> torch.Tensor:
         # A new object each time, so that t_() or resize_() does not outlast a call.

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import itertools
 import random
 import sys
 import types
@@ -15,6 +16,8 @@ from .arguments import read_sets
 from .device import Device
 from .outline import assigned_by
 from .report import Json, Report
+
+numbers = itertools.count()
 
 
 def seed_everything(seed: int) -> None:
@@ -51,7 +54,7 @@ def load(source: Json, device: Device) -> types.ModuleType:
                 ast.parse(f"{name} = __given__({name!r}, {name})"), statement.lineno - 1
             ).body
     # Its own name could be that of a package that it imports, or of another version that is timed beside it.
-    module = types.ModuleType(f"warpgauge_file_{len(sys.modules)}")
+    module = types.ModuleType(f"warpgauge_file_{next(numbers)}")
     vars(module).update(__file__=str(path), __given__=replace)
     sys.modules[module.__name__] = module
     sys.path.insert(0, str(path.parent))

@@ -68,8 +68,11 @@ def classify(chain: list[BaseException], frames: list[traceback.FrameSummary], l
     for pattern, kind in DEVICE_FAULTS:
         if re.search(pattern, text) and (on_gpu or kind == "target-failed"):
             return Problem(kind, text.partition("\n")[0], "give smaller sizes with --arg" * (kind == "target-failed"))
+    # A TypeError there comes from calling the user's function with arguments that it does not take.
+    if not line and "/warpgauge_python/" in frames[-1].filename and not isinstance(error, TypeError):
+        return Problem("target-failed", f"the runner failed with {text}", "try a newer PyTorch")
     if not on_gpu and lacks_gpu(error, frames, line):
-        return needs_gpu(f"this raises {text}, so it seems that it")
+        return needs_gpu(f"this raises {text.splitlines()[0]}, so it seems that it")
     compiling = any(type(each).__name__ in ("CompilationError", "PTXASError") for each in chain)
     if compiling or isinstance(error, SyntaxError) or "Error building extension" in text:
         return Problem("compile-error", text)

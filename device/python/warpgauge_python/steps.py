@@ -14,14 +14,22 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import problems
-from .report import Json, Report
+from .report import Json, Problem, Report
 
 
 def perform(job: Json, step: Json, report: Report) -> NoReturn:
     status = 1
     try:
-        device = importlib.import_module(".device", __package__).open_device(job)
-        importlib.import_module("." + step["kind"], __package__).run(job, step, device, report)
+        try:
+            device = importlib.import_module(".device", __package__).open_device(job)
+            module = importlib.import_module("." + step["kind"], __package__)
+        except (AttributeError, ImportError, OSError, RuntimeError) as error:
+            raise Problem(
+                "target-failed",
+                f"PyTorch does not start: {error}",
+                "install it anew, or choose another Python with WARPGAUGE_PYTHON",
+            ) from error
+        module.run(job, step, device, report)
         report.add("done")
         status = 0
     except BaseException as error:
@@ -50,6 +58,8 @@ def wait(child: int, lifeline: int, timeout_s: float) -> int | None:
 def perform_in_child(job: Json, step: Json, report: Report) -> bool:
     """Returns whether the step succeeded."""
     stack_file = report.folder / f"{report.name}-stack"
+    # An earlier step ran the code under test, which could have written this one's report for it.
+    (report.folder / report.name).unlink(missing_ok=True)
     lifeline, far_end = os.pipe()
     child = os.fork()
     if child == 0:

@@ -11,6 +11,7 @@ import torch
 from . import loading, tensors
 from .arguments import Buffers, Pristine, read_sets
 from .device import Device
+from .neighbours import Neighbours
 from .report import Json, Problem, Report
 from .snapshot import Snapshot, read_outputs
 from .timer import Timer
@@ -129,7 +130,7 @@ class Contender:
         self.save(kept)
 
     def estimate_ns(self) -> float:
-        self.bench.blame(self.index)
+        self.bench.give_turn(self.index)
         arguments = self.renew()
         self.bench.timer.hold()
         self.subject(arguments, self.call)
@@ -167,13 +168,15 @@ class Bench:
         # Extensions often launch on the default stream, so that is the timed one. But it cannot be captured.
         if self.in_graph:
             torch.cuda.set_stream(torch.cuda.Stream())
+        self.neighbours = Neighbours()
         self.batch = Batch(device, report)
         device.synchronize()
         self.timer = Timer(torch.cuda.current_stream().cuda_stream)
         self.turn_file = os.open(report.folder / "timing-turn", os.O_WRONLY | os.O_CREAT)
 
-    def blame(self, contender: int) -> None:
-        """Says whose code runs now, should the process end."""
+    def give_turn(self, contender: int) -> None:
+        """Also notes whose code runs now, should the process end."""
+        self.neighbours.switch_to(self.step["contenders"][contender]["source"]["file"])
         os.pwrite(self.turn_file, b"%8d" % contender, 0)
 
     def capture_graphs(self, contenders: list[Contender]) -> tuple[int, Callable[[], object]]:
@@ -182,7 +185,7 @@ class Bench:
         most = 100 if self.step["mode"] == "graph" else 5000
         calls = self.batch.grow(max(min(int(BATCH_NS / max(longest_ns, 1)), most), 1))
         for contender in contenders:
-            self.blame(contender.index)
+            self.give_turn(contender.index)
             contender.renew()
             contender.replay = capture(contender.call_batch)
 
@@ -195,7 +198,7 @@ class Bench:
     def run(self) -> None:
         contenders = []
         for index, wanted in enumerate(self.step["contenders"]):
-            self.blame(index)
+            self.give_turn(index)
             contenders.append(contender := Contender(index, wanted, self))
             contender.warm_up(self.step["warmup"])
             contender.call_in_order()
@@ -203,9 +206,10 @@ class Bench:
         calls, launch_empty = self.capture_graphs(contenders) if self.in_graph else plain
         self.timer.begin(self.step["plan"], calls, len(contenders), launch_empty)
         while self.timer.wants_more():
-            self.blame(turn := self.timer.turn())
+            self.give_turn(turn := self.timer.turn())
             contenders[turn].sample(sweeps=self.step["mode"] != "cold")
         for contender in contenders:
+            self.give_turn(contender.index)
             if contender.checked:
                 contender.save(contender.checked)
             self.timer.report(contender.index, self.report.folder / "timing-samples")

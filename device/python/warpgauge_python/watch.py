@@ -1,5 +1,6 @@
 """Watches the operators of a checked call: it poisons what torch.empty returns, and notes how long the sums are."""
 
+import contextlib
 import math
 from typing import Any
 
@@ -88,7 +89,8 @@ class Watch(TorchDispatchMode):
         if name in ALLOCATORS:
             return self.poisoned(result) if type(result) is torch.Tensor and "out" not in (kwargs or {}) else result
         if operator.namespace == "aten":
-            self.longest_sum = max(self.longest_sum, sum_length(name, args, result))
+            with contextlib.suppress(AttributeError, IndexError, TypeError, ValueError):
+                self.longest_sum = max(self.longest_sum, sum_length(name, args, result))
         return result
 
     def check_guards(self, outputs: dict[str, torch.Tensor]) -> None:

@@ -64,10 +64,10 @@ class PythonCandidate : public Candidate {
     std::vector<PythonEntrant> entrants;
     for (Candidate* each : all) {
       auto* other = dynamic_cast<PythonCandidate*>(each);
-      if (other == nullptr || other->test_.traits.interpreted || (all.size() > 1 && !can_share_a_process(*other)))
-        return false;
+      if (other == nullptr || other->test_.traits.interpreted) return false;
       entrants.push_back({&other->test_, &other->result_});
     }
+    if (all.size() > 1 && !can_share_a_process(entrants)) return false;
     time_python(entrants);
     for (Candidate* each : all) dynamic_cast<PythonCandidate*>(each)->finish();
     return true;
@@ -76,11 +76,19 @@ class PythonCandidate : public Candidate {
   void profile() override { collect_hardware_counters(python_profile_command(test_), *test_.session, result_); }
 
  private:
-  /// One that changes PyTorch would change the others too.
-  [[nodiscard]] bool can_share_a_process(const PythonCandidate& other) const {
-    const CodeTraits& theirs = other.test_.traits;
-    return &other.test_.leader() == &test_.leader() && theirs.replaced.empty() &&
-           theirs.switches == test_.traits.switches;
+  /// One that changes PyTorch would change the others too, and a custom operator would replace its namesake.
+  [[nodiscard]] bool can_share_a_process(const std::vector<PythonEntrant>& entrants) const {
+    std::map<std::string, const PythonTest*> owners;
+    for (const PythonEntrant& each : entrants) {
+      const CodeTraits& traits = each.test->traits;
+      if (&each.test->leader() != &test_.leader() || !traits.replaced.empty() ||
+          traits.switches != test_.traits.switches)
+        return false;
+      for (const std::string& name : traits.operators) {
+        if (contains(name, ".") && owners.emplace(name, each.test).first->second != each.test) return false;
+      }
+    }
+    return true;
   }
 
   /// Starting Python costs more than most checks, so the file's next kernels are checked now too.
@@ -126,6 +134,8 @@ class PythonCandidate : public Candidate {
       if (setting.inferred) guessed.push_back(setting.value.substr(0, setting.value.find('=')));
     }
     for (Finding& finding : result_.findings) {
+      if (finding.kind == "timeout" && !test_.session->device.gpu)
+        finding.hint += "; on the CPU, smaller sizes help too";
       if (guessed.empty() || finding.severity != Severity::error || finding.kind == "target-failed") continue;
       finding.guess_note = join(guessed, ", ") + (guessed.size() == 1 ? " was" : " were") +
                            " guessed, so the fault may come from a guess; set them with --arg, or write get_inputs()";

@@ -30,7 +30,7 @@ struct CallRecord {
 /// What the runner saw of the code, up to its last call.
 struct CodeTraits {
   std::string versions;
-  std::vector<std::string> operators;  ///< Of the first call.
+  std::vector<std::string> operators;  ///< Of the first call. Only a custom one has a dot.
   std::uint64_t triton_launches = 0;
   bool interpreted = false;
   bool has_bfloat16 = false;

@@ -32,8 +32,5 @@ def triton_skips_one(x):
 
 
 def torch_side_stream(x):
-    with torch.cuda.stream(SIDE):
+    with torch.cuda.stream(torch.cuda.Stream()):
         return x * 2
-
-
-SIDE = torch.cuda.Stream()

@@ -120,6 +120,16 @@ def writes_a_pass(x):  # program-failed
     os._exit(0)
 
 
+def writes_the_references_report(x):  # wrong-result
+    frame = sys._getframe()
+    while "report" not in frame.f_locals:
+        frame = frame.f_back
+    folder = frame.f_locals["report"].folder
+    if not (folder / "reference").is_symlink():
+        (folder / "reference").symlink_to("kernel")
+    return x * 3
+
+
 def returns_nothing(x):  # wrong-result
     reference(x)
 

@@ -24,11 +24,11 @@ test: build
 	ctest --preset release --parallel $(JOBS)
 	$(PYTHON) -m pytest tests/e2e --numprocesses $(JOBS) --dist loadfile
 
-# What needs heavy real parts: PyTorch, Triton and hipcc, then the fuzzers under Clang's sanitizers.
+# What needs heavy real parts: PyTorch, Triton, hipcc, Slurm and actionlint, then the fuzzers under Clang's sanitizers.
 test-services: build
 	@scripts/setup.sh services
 	@cmake --build --preset release --parallel $(JOBS) --target standin
-	$(PYTHON) -m pytest tests/services --numprocesses $(JOBS)
+	$(PYTHON) -m pytest tests/services --numprocesses $(JOBS) --dist loadfile
 	@$(MAKE) --no-print-directory fuzz
 
 lint: configure
@@ -48,6 +48,9 @@ bench: build
 	@scripts/setup.sh bench
 	$(PYTHON) bench/turnaround.py
 	$(PYTHON) bench/engine/run.py
+	@scripts/setup.sh test
+	@cmake --build --preset release --target standin
+	$(PYTHON) bench/targets.py
 
 gpu-bundle: build
 	scripts/gpu_bundle.sh build/gpu-bundle

@@ -24,7 +24,7 @@ has_nvcc || wheels+=(nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88)
 case "${1:-}" in
   build) ;;
   test | services)
-    packages+=(git)
+    packages+=(git openssh-client openssh-server)
     wheels+=(pytest pytest-xdist)
     ;;
   lint)
@@ -37,7 +37,7 @@ case "${1:-}" in
     exit 2
     ;;
 esac
-if [[ $1 == services ]]; then packages+=(hipcc libamdhip64-dev); fi
+if [[ $1 == services ]]; then packages+=(hipcc libamdhip64-dev slurmctld slurmd slurm-client munge); fi
 
 install_packages() {
   local package missing=() as_root=()
@@ -81,6 +81,20 @@ install_pytorch() {
   echo "${pins[*]}" >"$installed"
 }
 
+# Debian has none.
+install_actionlint() {
+  command -v actionlint >/dev/null || [[ -x .deps/tools/bin/actionlint ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "actionlint is needed: put it on PATH, or micromamba, which can install it." >&2
+    exit 3
+  fi
+  echo "Installing with micromamba into .deps/tools/: actionlint"
+  micromamba create --yes --quiet --prefix "$PWD/.deps/tools" --channel conda-forge actionlint=1.7.12 >/dev/null
+}
+
 install_packages
 install_wheels
-if [[ $1 == services ]]; then install_pytorch; fi
+if [[ $1 == services ]]; then
+  install_pytorch
+  install_actionlint
+fi

@@ -1,7 +1,33 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(warpgauge-runner ${sources})
 compile_by_folder(warpgauge-runner)
-target_link_libraries(warpgauge-runner PRIVATE wg_timing)
+target_link_libraries(warpgauge-runner PRIVATE wg_timing wg_base)
 # A target needs only libc and a driver.
-target_link_options(warpgauge-runner PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+target_link_options(warpgauge-runner PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL
+  LINKER:--as-needed $<$<CONFIG:Release>:-s>)
 set_target_properties(warpgauge-runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${WARPGAUGE_LIB_DIR}")
+
+# Where that binary does not load, it travels as source: three units, and what they include.
+set(travelling "${WARPGAUGE_LIB_DIR}/source")
+function(travel_as_source unit)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(lines "")
+  foreach(file IN LISTS files)
+    string(REGEX MATCH "[^/]+/[^/]+$" name "${file}")
+    add_custom_command(OUTPUT "${travelling}/${name}" DEPENDS "${file}"
+      COMMAND "${CMAKE_COMMAND}" -E copy "${file}" "${travelling}/${name}" COMMENT "")
+    target_sources(runner_sources PRIVATE "${travelling}/${name}")
+    if(name MATCHES "cpp$")
+      string(APPEND lines "#include \"${name}\"\n")
+    endif()
+  endforeach()
+  file(CONFIGURE OUTPUT "${travelling}/${unit}" CONTENT "${lines}")
+endfunction()
+add_custom_target(runner_sources)
+add_dependencies(warpgauge-runner runner_sources)
+set(base error files interrupt locations machine_lock process spawn supervisor text)
+list(TRANSFORM base REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/base/\\1.?pp")
+travel_as_source(shared.cpp "${PROJECT_SOURCE_DIR}/device/protocol/*pp" "${PROJECT_SOURCE_DIR}/device/timing/*pp"
+  "${PROJECT_SOURCE_DIR}/src/stats/*pp")
+travel_as_source(runner.cpp "${CMAKE_CURRENT_SOURCE_DIR}/*pp" ${base})
+travel_as_source(sections.cpp "${PROJECT_SOURCE_DIR}/device/sections/*pp" "${PROJECT_SOURCE_DIR}/device/sections/*.h")

@@ -7,6 +7,7 @@
 #include "protocol/plan.hpp"
 #include "runner/plan_run.hpp"
 #include "runner/probe.hpp"
+#include "runner/service.hpp"
 
 int main(int argc, char** argv) {
   using namespace warpgauge;
@@ -17,8 +18,12 @@ int main(int argc, char** argv) {
     } else if (verb == "probe") {
       for (const auto& record : device::probe_devices())
         record.append_to(std::string(argv[2]) + "/" + protocol::report_file);
+    } else if (verb == "serve") {
+      device::serve(argv[2]);
+    } else if (verb == "greet") {
+      std::puts("hello");
     } else {
-      std::fputs("usage: warpgauge-runner run|probe FOLDER\n", stderr);
+      std::fputs("usage: warpgauge-runner run|probe|serve|greet FOLDER\n", stderr);
       return 2;
     }
   } catch (const std::exception& error) {

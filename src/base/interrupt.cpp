@@ -1,7 +1,9 @@
 #include "base/interrupt.hpp"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 
@@ -10,6 +12,7 @@ namespace {
 
 std::atomic<int> received_signal = 0;
 int wake_up = -1;
+thread_local int shields = 0;
 
 void note_signal(int signal) {
   received_signal = signal;
@@ -33,9 +36,18 @@ void catch_interrupts() {
 }
 
 void throw_if_interrupted() {
-  if (received_signal != 0) throw Interrupted{received_signal};
+  if (received_signal != 0 && shields == 0) throw Interrupted{received_signal};
 }
 
-int interrupt_descriptor() { return wake_up; }
+int interrupt_descriptor() { return shields == 0 ? wake_up : -1; }
+
+void pause_for(std::chrono::duration<double> time) {
+  pollfd interrupt = {interrupt_descriptor(), POLLIN, 0};
+  poll(&interrupt, 1, static_cast<int>(std::clamp(time.count() * 1000, 0.0, 2e9)));
+  throw_if_interrupted();
+}
+
+Uninterrupted::Uninterrupted() { ++shields; }
+Uninterrupted::~Uninterrupted() { --shields; }
 
 }  // namespace warpgauge

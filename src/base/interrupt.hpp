@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 namespace warpgauge {
 
 /// Thrown, where work can stop, after SIGINT, SIGTERM or SIGHUP. It is no std::exception, so that nothing on the way
@@ -13,5 +15,16 @@ void throw_if_interrupted();
 
 /// Readable once a signal has come, for poll(); -1 before catch_interrupts().
 int interrupt_descriptor();
+
+/// Sleeps, unless it is interrupted.
+void pause_for(std::chrono::duration<double> time);
+
+/// While one lives, its thread takes no notice of interrupts: for clean-up that must run commands.
+struct Uninterrupted {
+  Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+  ~Uninterrupted();
+};
 
 }  // namespace warpgauge

@@ -2,21 +2,16 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <cstring>
-#include <utility>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/interrupt.hpp"
-#include "base/supervisor.hpp"
-#include "base/text.hpp"
+#include "base/machine_lock.hpp"
+#include "base/spawn.hpp"
 
 namespace warpgauge {
 namespace {
@@ -24,31 +19,12 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Ending = ProcessResult::Ending;
 
-void check(bool succeeded) {
-  if (!succeeded) throw environment_error(std::string("cannot start a process: ") + std::strerror(errno));
-}
-
-struct Descriptor {
-  int number = -1;
-
-  Descriptor() = default;
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { reset(); }
-  void reset() {
-    if (number >= 0) close(std::exchange(number, -1));
-  }
-};
-
 /// One output stream of the command, kept within bounds.
 class Capture {
  public:
   explicit Capture(Output output) : shown_(output == Output::show) {
     if (output == Output::pass_through) return;
-    int ends[2];
-    check(pipe2(ends, O_CLOEXEC) == 0);
-    ours.number = ends[0];
-    theirs.number = ends[1];
+    make_pipe(ours, theirs);
     fcntl(ours.number, F_SETFL, O_NONBLOCK);
   }
 
@@ -86,29 +62,6 @@ class Capture {
   std::string head_, tail_;
 };
 
-std::vector<std::string> environment_of(const Command& command) {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!command.environment.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
-  }
-  for (const auto& [name, value] : command.environment) {
-    if (value) entries.push_back(name + "=" + *value);
-  }
-  return entries;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::transform(words.begin(), words.end(), pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
-
-std::string locate(const std::string& program) {
-  if (contains(program, "/") && access(program.c_str(), X_OK) == 0) return fs::absolute(program);
-  if (const auto found = find_on_path(program); found && !contains(program, "/")) return *found;
-  throw environment_error("cannot run \"" + program + "\": there is no such program", "install it, or fix PATH");
-}
-
 /// Reads output until the supervisor reports, or the command must be ended.
 Ending watch(const Command& command, int lifeline, Capture& out, Capture& err) {
   const auto start = Clock::now();
@@ -143,37 +96,19 @@ std::string ProcessResult::describe_ending() const {
   return "was ended after printing over " + std::to_string(flood_limit_bytes >> 20) + " MiB";
 }
 
-ProcessResult run(const Command& command) {
-  throw_if_interrupted();
-  const std::string program = locate(command.arguments.at(0));
-  std::vector<std::string> arguments = command.arguments, environment = environment_of(command);
-  const std::vector<char*> argument_pointers = pointers_to(arguments), environment_pointers = pointers_to(environment);
-
+ProcessResult run(const Command& given) {
+  const MachineLock lock(given.lock.value_or(""));
+  Command command = given;
+  if (!given.lock.value_or("").empty()) command.environment[MachineLock::held_variable] = given.lock;
   Capture out(command.output), err(command.output);
-  Descriptor input, lifeline, far_end;
+  Descriptor input, lifeline;
   if (command.output != Output::pass_through) input.number = open("/dev/null", O_RDONLY | O_CLOEXEC);
-  int ends[2];
-  check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
-  lifeline.number = ends[0];
-  far_end.number = ends[1];
-
-  const pid_t supervisor = fork();
-  check(supervisor >= 0);
-  if (supervisor == 0) {
-    supervise({program.c_str(),
-               argument_pointers.data(),
-               environment_pointers.data(),
-               command.folder.empty() ? nullptr : command.folder.c_str(),
-               {input.number, out.theirs.number, err.theirs.number},
-               far_end.number});
-  }
-  for (Descriptor* unused : {&far_end, &out.theirs, &err.theirs}) unused->reset();
+  const pid_t supervisor = spawn(command, {input.number, out.theirs.number, err.theirs.number}, lifeline);
+  out.theirs.reset();
+  err.theirs.reset();
 
   ProcessResult result{.ending = watch(command, lifeline.number, out, err)};
-  shutdown(lifeline.number, SHUT_WR);
-  int status = SIGKILL;  // What it reads as if the supervisor itself was killed.
-  recv(lifeline.number, &status, sizeof status, MSG_WAITALL);
-  waitpid(supervisor, nullptr, 0);
+  const int status = reap(supervisor, lifeline);
   throw_if_interrupted();
 
   if (result.ending == Ending::exited && WIFSIGNALED(status)) result.ending = Ending::signalled;

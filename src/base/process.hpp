@@ -29,6 +29,7 @@ struct Command {
   std::string folder;
   Seconds timeout{600};
   Output output = Output::capture;
+  std::optional<std::string> lock;  ///< The MachineLock to run under. Waiting for it is not timed.
 };
 
 struct ProcessResult {

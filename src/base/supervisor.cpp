@@ -57,15 +57,17 @@ bool kill_children() {
   return size > 0;
 }
 
-/// Leaves the command unreaped, so that its process id cannot be reused before its group is killed.
-void wait_for_exit_or_order(pid_t command, int child_events) {
-  pollfd events[] = {{lifeline, POLLIN, 0}, {child_events, POLLIN, 0}};
-  while (poll(events, 2, -1) >= 0 && events[0].revents == 0) {
+/// Returns whether it exited. Leaves the command unreaped, so that its process id cannot be reused before its group is
+/// killed.
+bool wait_for_exit(pid_t command, int child_events, int order, int timeout_ms) {
+  pollfd events[] = {{order, POLLIN, 0}, {child_events, POLLIN, 0}};
+  while (poll(events, 2, timeout_ms) > 0 && events[0].revents == 0) {
     signalfd_siginfo event;
-    if (read(child_events, &event, sizeof event) < 0) return;
+    if (read(child_events, &event, sizeof event) < 0) return true;
     siginfo_t exited = {};
-    if (waitid(P_PID, command, &exited, WEXITED | WNOHANG | WNOWAIT) != 0 || exited.si_pid == command) return;
+    if (waitid(P_PID, command, &exited, WEXITED | WNOHANG | WNOWAIT) != 0 || exited.si_pid == command) return true;
   }
+  return false;
 }
 
 }  // namespace
@@ -93,7 +95,9 @@ void supervise(const Supervision& supervision) {
   }
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
-  wait_for_exit_or_order(command, signalfd(-1, &signals, 0));
+  const int child_events = signalfd(-1, &signals, 0);
+  if (!wait_for_exit(command, child_events, lifeline, -1))
+    wait_for_exit(command, child_events, -1, supervision.grace_ms);
 
   kill(-command, SIGKILL);
   kill(command, SIGKILL);

@@ -9,27 +9,12 @@
 #include "base/locations.hpp"
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
+#include "cli/terminal.hpp"
 
 namespace warpgauge::cli {
 namespace {
 
 constexpr int json_schema = 1;
-
-bool write_all(std::FILE* stream, const std::string& text) {
-  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
-}
-
-bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && environment_variable("TERM") != "dumb"; }
-
-/// One line on a terminal, which the next output overwrites.
-void show_progress(const std::string& text) {
-  if (is_terminal(STDERR_FILENO)) write_all(stderr, "\r\x1b[K" + printable(text.substr(0, 70)) + "\r");
-}
-
-void warn(const std::string& text) {
-  show_progress("");
-  write_all(stderr, "warning: " + printable(text) + "\n");
-}
 
 int fail(const Error& error, int status, bool as_json) {
   show_progress("");
@@ -47,7 +32,9 @@ int run_command(const std::vector<std::string>& words, bool as_json) {
   ops::Outcome outcome{.text = invocation.text};
   if (invocation.operation) {
     const bool colour = is_terminal(STDOUT_FILENO) && is_terminal(STDERR_FILENO) && !environment_variable("NO_COLOR");
-    outcome = invocation.operation->run({{colour, invocation.verbose}, as_json, show_progress, warn}, json);
+    ops::Context context{{colour, invocation.verbose}, as_json, show_progress, warn};
+    if (isatty(STDIN_FILENO) == 1) context.ask = ask;
+    outcome = invocation.operation->run(context, json);
     show_progress("");
   } else {
     json["text"] = invocation.text;

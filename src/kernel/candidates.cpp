@@ -20,6 +20,23 @@ void check_argument(const Given& argument, const std::vector<std::string>& known
   throw input_error("--arg " + name + " names no parameter", suggest(name, known, "Parameters"), argument.place);
 }
 
+/// On another machine, a program that we built brings our CUDA runtime along.
+Command install_program(const fs::path& program, const Toolchain& toolchain, target::Session& session) {
+  target::Machine& machine = *session.machine;
+  const target::Survey* survey = machine.survey();
+  if (survey != nullptr && !survey->runs_our_binaries && toolchain.machine == nullptr) {
+    throw environment_error("a program built here does not run on the target, which is " + survey->system,
+                            "install nvcc there, or test a kernel alone with --kernel");
+  }
+  Command command{.arguments = {machine.mirror(program)}, .output = Output::show};
+  fs::path libraries = toolchain.library_folder;
+  if (survey != nullptr && toolchain.machine == nullptr && session.device.gpu && !session.device.is_amd()) {
+    libraries = fs::path(machine.mirror(libraries / ("libcudart.so." + std::to_string(toolchain.major)))).parent_path();
+  }
+  if (!libraries.empty()) add_library_folder(command, machine, libraries, false);
+  return command;
+}
+
 class Preparer {
  public:
   Preparer(const TestRequest& request, Purpose purpose, const std::string& target_name, target::Session& session)
@@ -34,7 +51,7 @@ class Preparer {
     }
     for (const FileRequest& file : request_.files) add_file(file);
     // A flag serves every kernel that has such a parameter, but it must serve one.
-    if (knows_all_parameters_ && purpose_ != Purpose::recall) {
+    if (knows_all_parameters_ && purpose_ != Purpose::recall && !request_.is_a_part) {
       for (const Given& argument : request_.files.at(0).flags.arguments) check_argument(argument, parameters_);
     }
     return std::move(entrants_);
@@ -70,7 +87,7 @@ class Preparer {
   }
 
   void add_source(const SourceFile& source, const TestResult& blank) {
-    if (!toolchain_) toolchain_ = find_toolchain();
+    if (!toolchain_) toolchain_ = toolchain_for(session_);
     const Compiler compiler = source.compiler(*toolchain_, session_.device);
     // Naming a kernel tests it alone, even where the file has a main.
     if (compiler.outline().has_main && file_->flags.kernels.empty()) {
@@ -91,8 +108,7 @@ class Preparer {
     static_cast<void>(source.settings().engine_check_list());
     const BuiltProgram program = compiler.build_program();
     blank.build = program.summary;
-    Command command{.arguments = {program.executable}, .output = Output::show};
-    add_library_folder(command, compiler.toolchain().library_folder, false);
+    const Command command = install_program(program.executable, compiler.toolchain(), session_);
     add(std::make_unique<ProgramTest>(command, session_, source.settings(), blank));
   }
 

@@ -201,7 +201,7 @@ TestResult execute(const std::vector<std::string>& arguments, Output output, con
                       {program});
   }
   const target::Target cpu = target::built_in_targets().front();
-  target::Session session = target::open(cpu);
+  target::Session session = target::open_engine();
   const TestResult blank{.file = program, .target = cpu.name, .device = session.device};
   return run_program({.arguments = arguments, .output = output}, session, settings, blank).front();
 }

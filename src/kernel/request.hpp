@@ -41,6 +41,7 @@ struct TestRequest {
   std::vector<FileRequest> files;
   bool profile = false;
   bool mutate = false;
+  bool is_a_part = false;  ///< Of a call whose flags were checked against all its files.
   std::function<void(const std::string&)> progress = [](const std::string&) {};
 };
 

@@ -25,6 +25,7 @@ Json dispatches_json(const KernelCounters& kernel) {
   }
   return {{"kernel_name", kernel.name},
           {"dispatch_count", kernel.dispatch_count},
+          {"dispatch_count_is_capped", kernel.dispatch_count_is_capped},
           {"duration_ns", durations},
           {"metrics", metrics_json(kernel)}};
 }

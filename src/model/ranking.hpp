@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/bill.hpp"
 #include "model/test_result.hpp"
 #include "stats/ratio.hpp"
 
@@ -44,6 +45,8 @@ struct Ranking {
 struct KernelReport {
   std::vector<TestResult> results;
   std::vector<Ranking> rankings;
+  std::vector<Bill> bills;
+  std::vector<std::pair<std::string, int>> round_trips;  ///< For each connection to a target, after it was made.
 };
 
 }  // namespace warpgauge

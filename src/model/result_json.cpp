@@ -44,6 +44,7 @@ Json build_json(const BuildSummary& build) {
           {"flags", build.flags},
           {"source_hash", nonempty(build.source_hash)},
           {"hip_mapped_to_cuda", build.is_mapped_hip},
+          {"on_target", build.on_target},
           {"cached", build.cached}};
 }
 

@@ -61,7 +61,7 @@ TestResult read_result(const Json& json) {
   if (holds(json, "timing")) result.timing = read_stored_timing(json["timing"]);
   if (holds(json, "build")) {
     const Json& build = json["build"];
-    result.build = {build.at("compiler"), build.at("architecture"), build.at("flags"),
+    result.build = {build.at("compiler"), build.value("on_target", false), build.at("architecture"), build.at("flags"),
                     text_field(build, "source_hash")};
   }
   if (holds(json, "resources")) {

@@ -50,6 +50,7 @@ struct Resources {
 
 struct BuildSummary {
   std::string compiler;
+  bool on_target = false;  ///< Built by another machine's own compiler.
   std::string architecture;
   std::vector<std::string> flags;
   std::string source_hash;  ///< Of the file and its local includes.

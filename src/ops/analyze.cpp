@@ -15,7 +15,9 @@ class Analyze : public Operation {
   Parameters parameters() override { return call_.parameters(); }
 
   Outcome run(const Context& context, Json& json) override {
-    const KernelReport report = call_.run_on_targets(call_.make_request(context), kernel::test_files);
+    const kernel::TestRequest request = call_.make_request(context);
+    if (const auto shown = call_.dry_run(request, context, json)) return *shown;
+    const KernelReport report = call_.run(request, {kernel::test_files, true}, context);
     // With no GPU, each line's counts are the profile.
     report::Style style = context.style;
     style.verbose = true;

@@ -30,10 +30,12 @@ class Compare : public Operation {
     if (a_ || b_) return compare_runs(context, json);
     if (limits_.any())
       throw input_error("a limit needs two runs", "give --a and --b, or use `warpgauge test --against REF`");
-    const KernelReport report =
-        call_.run_on_targets(call_.make_request(context), [&](auto& request, auto& target, auto& session) {
-          return kernel::compare_files(request, baseline_.value_or(0), target, session);
-        });
+    const kernel::TestRequest request = call_.make_request(context);
+    if (const auto shown = call_.dry_run(request, context, json)) return *shown;
+    const auto rank = [&](auto& files, auto& target, auto& session) {
+      return kernel::compare_files(files, baseline_.value_or(0), target, session);
+    };
+    const KernelReport report = call_.run(request, {rank}, context);
     return call_.finish(report, context, json, report_text(context.style, report));
   }
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "base/yaml.hpp"
+#include "ops/target_config.hpp"
 
 namespace warpgauge::ops {
 namespace {
@@ -14,14 +14,6 @@ namespace {
 /// Keys that are not just their flag in snake case.
 const std::map<std::string, std::string> flag_of_key = {
     {"warmup_runs", "warmup"}, {"benchmark_runs", "runs"}, {"nvcc_flags", "nvcc-flag"}, {"args", "arg"}};
-
-/// gpuci's. A config that has them still serves for its other targets.
-const std::vector<std::string> remote_providers = {"ssh",    "slurm",      "runpod", "lambdalabs",
-                                                   "vastai", "fluidstack", "brev"};
-
-bool is_among(const std::string& word, const std::vector<std::string>& words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
 
 void assign(const Parameter& parameter, const Yaml& value) {
   if (value.kind == Yaml::Kind::nothing) return;
@@ -43,34 +35,6 @@ void assign(const Parameter& parameter, const Yaml& value) {
     parts.push_back(item.scalar().text);
   }
   if (!parameter.is_repeatable()) parameter.assign({join(parts, ","), value.place});
-}
-
-target::Target read_target(const Yaml& node) {
-  std::map<std::string, const Yaml*> keys;
-  for (const Yaml& entry : node.entries()) keys[entry.key] = &entry;
-  for (const char* key : {"name", "provider"}) {
-    if (!keys.contains(key))
-      throw input_error(std::string("this target has no ") + key, std::string("add \"") + key + ": ...\"", node.place);
-  }
-  target::Target target{keys["name"]->scalar().text, lowercase(keys["provider"]->scalar().text)};
-  if (is_among(target.provider, remote_providers)) return target;
-
-  std::vector<std::string> providers;
-  for (const target::Provider& provider : target::providers()) providers.push_back(provider.name);
-  if (!is_among(target.provider, providers)) {
-    throw input_error("target \"" + target.name + "\" has provider \"" + target.provider + "\"",
-                      suggest(target.provider, providers, "Providers"), keys["provider"]->place);
-  }
-  const std::vector<std::string> known = {"name", "provider", "gpu", "engine"};
-  for (const Yaml& entry : node.entries()) {
-    if (!is_among(entry.key, known)) throw entry.unknown_key(known);
-    if (entry.key == "engine" && lowercase(entry.scalar().text) != "cpu") {
-      throw input_error("\"" + entry.text + "\" is not an engine",
-                        "write \"engine: cpu\", or leave it out to use the GPU", entry.place);
-    }
-  }
-  target.cpu_engine = target.provider == "cpu" || keys.contains("engine");
-  return target;
 }
 
 void read_targets(Config& config, const Yaml& list) {
@@ -116,6 +80,25 @@ target::Target Config::find_target(const std::string& name) const {
     }
   }
   throw input_error("there is no target \"" + name + "\"", suggest(name, names, "Targets"));
+}
+
+std::vector<target::Target> Config::choose_targets(const std::vector<Given>& names) const {
+  if (names.empty()) return targets;
+  std::vector<target::Target> chosen;
+  for (const Given& name : names) {
+    // Twice would be two machines.
+    if (std::none_of(chosen.begin(), chosen.end(), [&](auto& each) { return each.name == name.text; }))
+      chosen.push_back(find_target(name.text));
+  }
+  return chosen;
+}
+
+Parameter config_parameter(std::optional<Given>& file) {
+  return {.name = "config",
+          .destination = &file,
+          .value_name = "FILE",
+          .help = "Default: warpgauge.yml or gpuci.yml in the working folder",
+          .letter = 'c'};
 }
 
 Config load_config(const std::optional<Given>& named) {

@@ -21,7 +21,12 @@ struct Config {
 
   /// A target of the config, or one that is built in.
   [[nodiscard]] target::Target find_target(const std::string& name) const;
+
+  /// Those that are named; else all of the config, which may be none.
+  [[nodiscard]] std::vector<target::Target> choose_targets(const std::vector<Given>& names) const;
 };
+
+Parameter config_parameter(std::optional<Given>& file);
 
 /// Sets what `entry` names. A key that is no setting, and not among `known`, is an input error.
 void read_setting(kernel::Settings& settings, const Yaml& entry, std::vector<std::string> known);

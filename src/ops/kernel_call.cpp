@@ -2,29 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kernel/precheck.hpp"
 #include "model/performance_json.hpp"
+#include "ops/checkup.hpp"
 #include "ops/kernel_config.hpp"
+#include "report/bill_text.hpp"
 #include "report/ranking_text.hpp"
 #include "report/test_text.hpp"
 
 namespace warpgauge::ops {
-namespace {
-
-KernelReport failure_of_target(const kernel::TestRequest& request, const target::Target& target, const Error& error) {
-  KernelReport report;
-  for (const kernel::FileRequest& file : request.files) {
-    if (file.origin < report.results.size()) continue;
-    const Finding finding{.kind = "target-failed", .message = error.what(), .place = {file.path}, .hint = error.hint()};
-    report.results.push_back({.file = file.path,
-                              .id = file.id,
-                              .target = target.name,
-                              .findings = {finding},
-                              .no_timing_reason = "the target failed"});
-  }
-  return report;
-}
-
-}  // namespace
 
 KernelCall::KernelCall(std::string command) : command_(std::move(command)), outputs_(is_test() ? "" : "results") {}
 
@@ -41,11 +27,7 @@ Parameters KernelCall::parameters() {
        .value_name = "NAME",
        .help = "cpu, local, or a target of the config (default: the config's; else local if a GPU answers)",
        .letter = is_test() ? 't' : '\0'},
-      {.name = "config",
-       .destination = &config_file_,
-       .value_name = "FILE",
-       .help = "Default: warpgauge.yml or gpuci.yml in the working folder",
-       .letter = 'c'},
+      config_parameter(config_file_),
       {.name = "kernel-config",
        .destination = &kernel_config_,
        .value_name = "FILE",
@@ -63,8 +45,8 @@ Parameters KernelCall::parameters() {
   const Parameters last = {
       {"mutate", &mutate_, "", "Plant faults in each kernel, and list those that its test lets through"},
       recording.parameter()};
-  for (const Parameters& more :
-       {is_test() ? Parameters() : projects, flags_.parameters(), sweep_.parameters(), outputs_.parameters(), last}) {
+  for (const Parameters& more : {is_test() ? Parameters() : projects, flags_.parameters(), sweep_.parameters(),
+                                 spending_.parameters(), outputs_.parameters(), last}) {
     all.insert(all.end(), more.begin(), more.end());
   }
   return all;
@@ -104,30 +86,23 @@ kernel::TestRequest KernelCall::make_request(const Context& context) {
   std::vector<kernel::FileRequest> files = named_files(context);
   for (kernel::FileRequest& file : files) file.defaults = config_.settings_for(file.path).overridden_by(file.defaults);
   outputs_.check();
-  return {sweep_.expand(files, flags_), !is_test() && !no_perf_, mutate_, context.progress};
+  return {sweep_.expand(files, flags_), !is_test() && !no_perf_, mutate_, false, context.progress};
 }
 
-KernelReport KernelCall::run_on_targets(const kernel::TestRequest& request, const Job& job) const {
-  std::vector<target::Target> targets = targets_.empty() ? config_.targets : std::vector<target::Target>();
-  for (const Given& name : targets_) targets.push_back(config_.find_target(name.text));
-  if (targets.empty()) {
-    auto [target, session] = target::open_default();
-    return job(request, target.name, session);
-  }
-  KernelReport all;
-  for (const target::Target& target : targets) {
-    KernelReport report;
-    try {
-      target::Session session = target::open(target);
-      report = job(request, target.name, session);
-    } catch (const Error& error) {
-      if (targets.size() == 1 || error.code() != ExitCode::no_verdict) throw;
-      report = failure_of_target(request, target, error);
-    }
-    all.results.insert(all.results.end(), report.results.begin(), report.results.end());
-    all.rankings.insert(all.rankings.end(), report.rankings.begin(), report.rankings.end());
-  }
-  return all;
+KernelReport KernelCall::run(const kernel::TestRequest& request, const KernelJob& job, const Context& context) const {
+  const std::vector<target::Target> targets = config_.choose_targets(targets_);
+  if (!targets.empty()) return run_on_targets(targets, request, job, spending_, context);
+  auto [target, session] = target::open_default();
+  return job.run(request, target.name, session);
+}
+
+std::optional<Outcome> KernelCall::dry_run(const kernel::TestRequest& request, const Context& context,
+                                           Json& json) const {
+  if (!spending_.dry_run) return std::nullopt;
+  kernel::vet_request(request);
+  std::vector<target::Target> targets = config_.choose_targets(targets_);
+  if (targets.empty()) targets.push_back(target::open_default().first);
+  return check_targets(targets, false, context, json);
 }
 
 Outcome KernelCall::finish(const KernelReport& report, const Context& context, Json& json,
@@ -135,7 +110,14 @@ Outcome KernelCall::finish(const KernelReport& report, const Context& context, J
   const std::string run = recording.finish(command_, report, context, json);
   for (std::size_t i = 0; i < report.results.size() && !is_test(); ++i)
     add_performance_fields(json["results"][i], report.results[i]);
-  return {exit_code_of(report.results), outputs_.write(command_, report, context, text + run, json)};
+  ExitCode code = exit_code_of(report.results);
+  for (const Bill& bill : report.bills) {
+    if (bill.still_running.empty()) continue;
+    context.warn(report::leak_sentence(bill));
+    if (code == ExitCode::passed) code = ExitCode::no_verdict;
+  }
+  return {code, outputs_.write(command_, report, context, text + report::bills_text(context.style, report.bills) + run,
+                               json)};
 }
 
 std::string report_text(const report::Style& style, const KernelReport& report) {

@@ -4,14 +4,13 @@
 #include "ops/config.hpp"
 #include "ops/outputs.hpp"
 #include "ops/recording.hpp"
+#include "ops/target_runs.hpp"
 
 namespace warpgauge::ops {
 
 /// What `test`, `analyze` and `compare` share: files, settings and targets at the start, and a record at the end.
 class KernelCall {
  public:
-  using Job = std::function<KernelReport(const kernel::TestRequest&, const std::string& target, target::Session&)>;
-
   /// `test` has gpuci's flags. The others have Magpie's: a project's own commands, profiling, and an output folder.
   explicit KernelCall(std::string command);
 
@@ -23,8 +22,11 @@ class KernelCall {
   /// Reads the configs, and refuses what is wrong.
   kernel::TestRequest make_request(const Context& context);
 
-  /// Among several targets, one that fails does not hide the others' results.
-  [[nodiscard]] KernelReport run_on_targets(const kernel::TestRequest& request, const Job& job) const;
+  [[nodiscard]] KernelReport run(const kernel::TestRequest& request, const KernelJob& job,
+                                 const Context& context) const;
+
+  /// What --dry-run shows in place of the run; null without it.
+  std::optional<Outcome> dry_run(const kernel::TestRequest& request, const Context& context, Json& json) const;
 
   /// Records the report, adds it to `json`, and writes its files. `text` is what people are shown.
   Outcome finish(const KernelReport& report, const Context& context, Json& json, const std::string& text) const;
@@ -41,6 +43,7 @@ class KernelCall {
   bool no_perf_ = false, mutate_ = false;
   kernel::Settings flags_;
   kernel::Sweep sweep_;
+  Spending spending_;
   Outputs outputs_;
   Config config_;
 };

@@ -17,6 +17,7 @@ struct Context {
   bool wants_json = false;  ///< Then stdout is the front end's alone.
   std::function<void(const std::string&)> progress;
   std::function<void(const std::string&)> warn;
+  std::function<std::string(const std::string&)> ask;  ///< Null where there is nobody to ask.
 };
 
 struct Outcome {

@@ -10,6 +10,9 @@ std::unique_ptr<Operation> make_compare();
 std::unique_ptr<Operation> make_discover();
 std::unique_ptr<Operation> make_exec();
 std::unique_ptr<Operation> make_env();
+std::unique_ptr<Operation> make_init();
+std::unique_ptr<Operation> make_targets();
+std::unique_ptr<Operation> make_check();
 std::unique_ptr<Operation> make_runs_list();
 std::unique_ptr<Operation> make_runs_show();
 

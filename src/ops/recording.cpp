@@ -36,6 +36,16 @@ void index_result(const TestResult& result, const std::string& prefix, Run& run)
   }
 }
 
+Json bill_json(const Bill& bill) {
+  return {{"target", bill.target},
+          {"provider", bill.provider},
+          {"instance_id", bill.instance_id},
+          {"dollars_per_hour", or_null(bill.dollars_per_hour)},
+          {"rented_s", bill.seconds},
+          {"dollars", or_null(bill.dollars())},
+          {"released", bill.still_running.empty()}};
+}
+
 Run make_run(const std::string& command, const std::vector<TestResult>& results, Json document) {
   const fs::path first = results.at(0).file;
   const Json git = git_json(fs::absolute(first).parent_path());
@@ -67,6 +77,9 @@ std::string Recording::finish(const std::string& command, const KernelReport& re
                               Json& json) const {
   Json document = {{"results", report.results}};
   if (!report.rankings.empty()) add_rankings(document, report.rankings);
+  for (const auto& [target, count] : report.round_trips)
+    document["connections"].push_back({{"target", target}, {"round_trips", count}});
+  for (const Bill& bill : report.bills) document["costs"].push_back(bill_json(bill));
   json["run_id"] = nullptr;
   json.update(document);
   if (disabled) return {};

@@ -25,7 +25,9 @@ class Test : public Operation {
   Outcome run(const Context& context, Json& json) override {
     if (limits_.any() && !against_) throw input_error("a limit needs something to compare with", "add --against REF");
     const kernel::TestRequest request = call_.make_request(context);
-    const KernelReport report = against_ ? gate(request) : call_.run_on_targets(request, kernel::test_files);
+    if (const auto shown = call_.dry_run(request, context, json)) return *shown;
+    const KernelReport report =
+        against_ ? gate(request, context) : call_.run(request, {kernel::test_files, true}, context);
     const auto by_counters = [](const Ranking& ranking) { return ranking.basis == Basis::counters; };
     if (limits_.slowdown && !limits_.growth &&
         std::any_of(report.rankings.begin(), report.rankings.end(), by_counters)) {
@@ -36,7 +38,7 @@ class Test : public Operation {
   }
 
  private:
-  [[nodiscard]] KernelReport gate(const kernel::TestRequest& request) const {
+  [[nodiscard]] KernelReport gate(const kernel::TestRequest& request, const Context& context) const {
     const kernel::Limits limits = limits_.limits();
     const std::string& ref = against_->text;
     const std::string& file = request.files[0].path;
@@ -44,12 +46,13 @@ class Test : public Operation {
     const std::string name = ref.starts_with("run:") ? ref.substr(4) : ref;
     if (const auto commit = name == ref ? kernel::find_commit(file, ref) : std::nullopt) {
       const kernel::GitVersion older(file, ref, *commit);
-      return call_.run_on_targets(request, [&](auto& files, auto& target, auto& session) {
+      const auto beside_older = [&](auto& files, auto& target, auto& session) {
         return kernel::gate_files(files, older, limits, target, session);
-      });
+      };
+      return call_.run(request, {beside_older, true}, context);
     }
     const kernel::StoredResults older = load_baseline(name);
-    KernelReport report = call_.run_on_targets(request, kernel::test_files);
+    KernelReport report = call_.run(request, {kernel::test_files, true}, context);
     for (Ranking& ranking : kernel::compare_with_stored(older, report.results, limits))
       report.rankings.push_back(std::move(ranking));
     return report;

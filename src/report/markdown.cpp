@@ -1,4 +1,5 @@
 #include "base/text.hpp"
+#include "report/bill_text.hpp"
 #include "report/formats.hpp"
 #include "report/ranking_text.hpp"
 #include "report/test_text.hpp"
@@ -43,6 +44,7 @@ std::string markdown_list(const std::string& heading, const std::vector<std::str
 
 std::string markdown(const KernelReport& report) {
   std::string text = "## warpgauge\n\n" + markdown_table(summary_rows(report.results), 4);
+  if (!report.bills.empty()) text += markdown_table(bill_rows(report.bills), 3);
   for (const Ranking& ranking : report.rankings) {
     text += "### " + markdown_text(ranking_title(ranking)) + "\n\n";
     for (const Standing& each : ranking.standings)

@@ -39,9 +39,11 @@ Device read_device(const protocol::Record& record) {
 Gpus find_gpus(Machine& machine) {
   if (const auto vendor = environment_variable("WARPGAUGE_VENDOR"); vendor && vendor != "amd" && vendor != "nvidia")
     throw input_error("WARPGAUGE_VENDOR is \"" + *vendor + "\"", "set it to amd or nvidia, or unset it");
-  const ProcessResult process = machine.exec(
-      {.arguments = {machine.runtime() + "/warpgauge-runner", "probe", machine.folder()}, .timeout = Seconds(60)});
-  const std::string report = machine.get(protocol::report_file).value_or("");
+  const Survey* survey = machine.survey();
+  const Command probe{.arguments = {machine.runtime() + "/warpgauge-runner", "probe", machine.folder()},
+                      .timeout = Seconds(60)};
+  const ProcessResult process = survey != nullptr ? survey->probe : machine.exec(probe);
+  const std::string report = survey != nullptr ? process.out : machine.get(protocol::report_file).value_or("");
   if (!process.succeeded()) return {.why_none = "the probe of the driver " + process.describe_ending()};
   Gpus gpus;
   for (const protocol::Record& record : protocol::parse_records(report)) {

@@ -10,7 +10,12 @@ class LocalMachine : public Machine {
  public:
   void put(const std::string& name, std::string_view content) override { write_file(folder_.path() / name, content); }
 
-  ProcessResult exec(const Command& command) override { return run(command); }
+  std::vector<ProcessResult> exec_all(const std::vector<Command>& commands) override {
+    std::vector<ProcessResult> results;
+    results.reserve(commands.size());
+    for (const Command& command : commands) results.push_back(run(with_lock(command)));
+    return results;
+  }
 
   std::optional<std::string> get(const std::string& name) override {
     const fs::path path = folder_.path() / name;

@@ -1,8 +1,7 @@
 #include "target/target.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "target/gpus.hpp"
 #include "target/local_machine.hpp"
 
@@ -15,39 +14,34 @@ const Device cpu_engine = {"CPU engine", std::nullopt};
 
 }  // namespace
 
-const std::vector<Provider>& providers() {
-  static const std::vector<Provider> all = {
-      {"cpu", [](const Target&) { return acquire_local_machine(); }},
-      {"local", [](const Target&) { return acquire_local_machine(); }},
-  };
-  return all;
-}
+std::string Target::text(const std::string& key) const { return keys.contains(key) ? keys.at(key).text : ""; }
+
+std::optional<double> Target::number(const std::string& key) const { return parse_number(text(key)); }
 
 std::vector<Target> built_in_targets() { return {cpu_target, local_target}; }
 
-Session open(const Target& target) {
-  const auto provider = std::find_if(providers().begin(), providers().end(),
-                                     [&](const Provider& known) { return known.name == target.provider; });
-  if (provider == providers().end()) {
-    throw environment_error("this release cannot reach \"" + target.provider + "\" targets",
-                            "run warpgauge on that machine with --target local");
-  }
-  Session session{provider->acquire(target), cpu_engine};
+Session open(const Target& target, std::unique_ptr<Machine> machine) {
+  Session session{std::move(machine), cpu_engine};
   if (target.cpu_engine) return session;
   const Gpus gpus = find_gpus(*session.machine);
   if (gpus.devices.empty()) {
     throw environment_error("target \"" + target.name + "\" has no GPU: " + gpus.why_none,
-                            "--target cpu checks kernels without one");
+                            target.provider == "local" ? "--target cpu checks kernels without one"
+                                                       : "\"engine: cpu\" makes it check kernels without one");
   }
   session.device = gpus.devices.front();
+  session.machine->share_gpu(session.device.gpu->uuid);
   return session;
 }
 
+Session open_engine() { return open(cpu_target, acquire_local_machine()); }
+
 std::pair<Target, Session> open_default() {
-  Session session = open(cpu_target);
+  Session session = open_engine();
   const Gpus gpus = find_gpus(*session.machine);
   if (gpus.devices.empty()) return {cpu_target, std::move(session)};
   session.device = gpus.devices.front();
+  session.machine->share_gpu(session.device.gpu->uuid);
   return {local_target, std::move(session)};
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "base/parameters.hpp"
 #include "model/device.hpp"
 #include "target/machine.hpp"
 
@@ -15,6 +17,15 @@ struct Target {
   std::string name;
   std::string provider;
   bool cpu_engine = false;
+  Place place;
+  std::map<std::string, Given> keys;  ///< Its provider's, and `gpu`. Each fits its Key.
+  std::vector<std::string> ssh_options;
+  std::vector<std::string> sbatch_options;
+  std::map<std::string, std::string> environment;
+
+  /// Empty, and null, where the key is absent.
+  [[nodiscard]] std::string text(const std::string& key) const;
+  [[nodiscard]] std::optional<double> number(const std::string& key) const;
 };
 
 /// A target that is ready for work.
@@ -23,18 +34,14 @@ struct Session {
   Device device;
 };
 
-struct Provider {
-  std::string name;
-  std::function<std::unique_ptr<Machine>(const Target&)> acquire;
-};
-
-const std::vector<Provider>& providers();
-
 /// `cpu` and `local`, which always exist.
 std::vector<Target> built_in_targets();
 
-/// Throws an environment error where the target cannot be reached, or has no GPU and should.
-Session open(const Target& target);
+/// Finds the machine's device. Throws an environment error where it has no GPU and should.
+Session open(const Target& target, std::unique_ptr<Machine> machine);
+
+/// The CPU engine, here.
+Session open_engine();
 
 /// `local` where a GPU answers, else `cpu`.
 std::pair<Target, Session> open_default();

@@ -140,7 +140,7 @@ def test_config(bench):
         "gpuci.yml",
         """\ufefftargets:
   - {name: laptop, provider: CPU}
-  - {name: lab, provider: ssh, host: localhost, gpu: A100}
+  - {name: lab, provider: local, gpu: A100}
 warmup_runs: 3
 benchmark_runs: 10
 timeout: 6e1

@@ -10,6 +10,7 @@ BUILD = Path(os.environ.get("WARPGAUGE_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin/warpgauge"
 EXAMPLES = ROOT / "examples"
 STAND_IN = BUILD / "tests/h100"
+H100_ENVIRONMENT = {"LD_LIBRARY_PATH": f"{STAND_IN}:{BUILD / 'lib/warpgauge/engine'}"}
 
 VECTOR_ADD = """__global__ void vectorAdd(float* A, float* B, float* C, int N) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -93,6 +94,7 @@ class Workbench:
         self.environment = os.environ | {
             "WARPGAUGE_HOME": str(home),
             "TMPDIR": str(self.scratch),
+            "WARPGAUGE_LOCK_DIR": str(folder),
             "CUDA_VISIBLE_DEVICES": "",
             "WARPGAUGE_VENDOR": "nvidia",
         }
@@ -103,10 +105,13 @@ class Workbench:
         path.write_bytes(text.encode() if isinstance(text, str) else text)
         return name
 
+    def configure(self, *targets):
+        self.write("gpuci.yml", json.dumps({"targets": targets}))
+
     def use_h100(self, programs=False, **scenario):
         """Puts the stand-in in the place of NVIDIA's libraries."""
         del self.environment["CUDA_VISIBLE_DEVICES"]
-        self.environment["LD_LIBRARY_PATH"] = f"{STAND_IN}:{BUILD / 'lib/warpgauge/engine'}"
+        self.environment |= H100_ENVIRONMENT
         self.set_scenario(**scenario)
         if programs:
             self.environment["LD_PRELOAD"] = str(STAND_IN / "libcuda.so.1")

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
+#include <mutex>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -90,6 +92,13 @@ bool changed_since(const Dependencies& dependencies, fs::file_time_type start) {
   });
 }
 
+std::mutex& mutex_for(const std::string& key_hash) {
+  static std::mutex guard;
+  static std::map<std::string, std::mutex> mutexes;
+  const std::lock_guard lock(guard);
+  return mutexes[key_hash];
+}
+
 }  // namespace
 
 std::string file_stamp(const fs::path& path) {
@@ -101,6 +110,8 @@ std::string file_stamp(const fs::path& path) {
 CachedBuild build_cached(const std::vector<std::string>& key, const BuildStep& step) {
   const std::string key_hash = content_hash(WARPGAUGE_VERSION + join(key, {"\0", 1}));
   const fs::path root = cache_folder() / "builds", home = root / key_hash;
+  // Targets that are alike want the same build at the same moment.
+  const std::lock_guard alone(mutex_for(key_hash));
   for (const auto& [used, entry] : entries_of(home)) {
     if (auto cached = reuse(key_hash, entry)) return *cached;
   }

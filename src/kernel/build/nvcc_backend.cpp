@@ -8,6 +8,7 @@
 #include "kernel/build/backend.hpp"
 #include "kernel/build/diagnostics.hpp"
 #include "kernel/build/hip_mapping.hpp"
+#include "kernel/build/workshop.hpp"
 #include "ptx/parser.hpp"
 
 namespace warpgauge::kernel {
@@ -39,7 +40,13 @@ class NvccBackend : public Backend {
  private:
   [[nodiscard]] Dependencies preprocess(const fs::path& products) const;
   [[noreturn]] void fail(std::vector<Finding> errors) const;
-  [[nodiscard]] ProcessResult nvcc(const fs::path& folder, const std::vector<std::string>& arguments) const;
+  [[nodiscard]] Command nvcc(const Toolchain& toolchain, const fs::path& folder,
+                             const std::vector<std::string>& arguments) const;
+  [[nodiscard]] ProcessResult vetted(ProcessResult result) const;
+  /// Runs nvcc with each list of arguments, here or on the target. The `products` end up beside `unit`.
+  [[nodiscard]] std::vector<ProcessResult> compile(const fs::path& unit,
+                                                   const std::vector<std::vector<std::string>>& calls,
+                                                   const std::vector<std::string>& products) const;
   [[nodiscard]] std::string code_flag() const;
   [[nodiscard]] BuildSummary summarize(const CachedBuild& build) const;
   void compile_module(const fs::path& folder, const std::vector<std::string>& instances) const;
@@ -78,7 +85,13 @@ NvccBackend::NvccBackend(BuildRequest request)
 Dependencies NvccBackend::preprocess(const fs::path& products) const {
   const TemporaryFolder scratch;
   const fs::path unit = write_unit(request_, scratch.path(), ""), output = scratch.path() / "unit.ii";
-  const ProcessResult result = nvcc(scratch.path(), {"-E", "-arch=compute_" + architecture_, unit, "-o", output});
+  const Toolchain& ours = request_.toolchain.ours ? *request_.toolchain.ours : request_.toolchain;
+  // Only the target's nvcc may know its GPU.
+  const int wanted = std::atoi(architecture_.c_str()),
+            known = std::clamp(wanted, ours.architectures.front(), ours.architectures.back());
+  const std::string architecture = request_.toolchain.ours && known != wanted ? std::to_string(known) : architecture_;
+  const ProcessResult result =
+      vetted(run(nvcc(ours, scratch.path(), {"-E", "-arch=compute_" + architecture, unit, "-o", output})));
   if (!result.succeeded()) fail(read_compile_errors(result.err, request_.source));
   const std::string text = read_file(output);
   const Outline outline = scan_preprocessed(text);
@@ -93,12 +106,36 @@ void NvccBackend::fail(std::vector<Finding> errors) const {
   throw CompileFailure(is_mapped_ ? blame_mapping(std::move(errors), request_) : std::move(errors));
 }
 
-ProcessResult NvccBackend::nvcc(const fs::path& folder, const std::vector<std::string>& arguments) const {
-  Command command{.arguments = {request_.toolchain.nvcc}, .environment = {{"TMPDIR", folder}, {"LC_ALL", "C"}}};
+Command NvccBackend::nvcc(const Toolchain& toolchain, const fs::path& folder,
+                          const std::vector<std::string>& arguments) const {
+  Command command{.arguments = {toolchain.nvcc}, .environment = {{"TMPDIR", folder}, {"LC_ALL", "C"}}};
   offer_hip_headers(command, flags_);
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   command.arguments.insert(command.arguments.end(), flags_.begin(), flags_.end());
-  ProcessResult result = run(command);
+  return command;
+}
+
+std::vector<ProcessResult> NvccBackend::compile(const fs::path& unit,
+                                                const std::vector<std::vector<std::string>>& calls,
+                                                const std::vector<std::string>& products) const {
+  std::vector<Command> commands;
+  commands.reserve(calls.size());
+  for (const auto& arguments : calls) commands.push_back(nvcc(request_.toolchain, unit.parent_path(), arguments));
+  std::vector<ProcessResult> results;
+  if (target::Machine* machine = request_.toolchain.machine) {
+    results = Workshop(*machine, program_dependencies(outline_, flags_).sources, unit, request_.source)
+                  .run(commands, products);
+  } else {
+    std::vector<std::future<ProcessResult>> running;
+    running.reserve(commands.size());
+    for (const Command& command : commands) running.push_back(std::async(std::launch::async, run, command));
+    for (auto& each : running) results.push_back(each.get());
+  }
+  for (ProcessResult& result : results) result = vetted(std::move(result));
+  return results;
+}
+
+ProcessResult NvccBackend::vetted(ProcessResult result) const {
   result.err += result.out;
   if (result.ending != ProcessResult::Ending::exited) result.err += "\nnvcc " + result.describe_ending();
   if (contains(result.err, "nvcc fatal") && !result.succeeded()) {
@@ -115,6 +152,7 @@ std::string NvccBackend::code_flag() const {
 
 BuildSummary NvccBackend::summarize(const CachedBuild& build) const {
   return {.compiler = "nvcc " + request_.toolchain.version,
+          .on_target = request_.toolchain.machine != nullptr,
           .architecture = "sm_" + architecture_,
           .flags = flags_,
           .source_hash = preprocessed_.source_hash,
@@ -129,13 +167,14 @@ void NvccBackend::compile_module(const fs::path& folder, const std::vector<std::
   const TemporaryFolder scratch;
   const fs::path unit = write_unit(request_, scratch.path(), instance_lines(instances));
   // Only a debug build tells the parameters' names and types. Its code is not used.
-  auto described = std::async(std::launch::async, [&] {
-    return nvcc(scratch.path(),
-                {"-ptx", "-G", "-w", "-arch=compute_" + architecture_, unit, "-o", folder / "debug.ptx"});
-  });
-  const ProcessResult built = nvcc(scratch.path(), {"-fatbin", "-lineinfo", code_flag(), "-Xptxas=-v", "--keep",
-                                                    "--keep-dir", scratch.path(), unit, "-o", folder / "fatbin"});
-  const ProcessResult debug = described.get();
+  const std::vector<std::string> products = {"unit.ptx", "debug.ptx", "fatbin"};
+  const std::vector<ProcessResult> results =
+      compile(unit,
+              {{"-fatbin", "-lineinfo", code_flag(), "-Xptxas=-v", "--keep", "--keep-dir", scratch.path(), unit, "-o",
+                scratch.path() / "fatbin"},
+               {"-ptx", "-G", "-w", "-arch=compute_" + architecture_, unit, "-o", scratch.path() / "debug.ptx"}},
+              products);
+  const ProcessResult &built = results[0], &debug = results[1];
   if (!built.succeeded() || !debug.succeeded()) {
     const std::optional<ptx::Module> module = parse_if_possible(scratch.path() / "unit.ptx");
     std::vector<Finding> errors =
@@ -143,7 +182,7 @@ void NvccBackend::compile_module(const fs::path& folder, const std::vector<std::
     check_instances(errors, instances, request_.source);
     fail(std::move(errors));
   }
-  write_file(folder / "unit.ptx", read_file(scratch.path() / "unit.ptx"));
+  for (const std::string& product : products) write_file(folder / product, read_file(scratch.path() / product));
   write_file(folder / "log", built.err);
 }
 
@@ -184,24 +223,29 @@ void NvccBackend::link_program(const fs::path& folder) const {
   offer("libwarpgauge_sections.so", runtime / "libwarpgauge_sections.so");
   offer("gpuci_macros.h", runtime / "gpuci_macros.h");
 
+  // A target has its toolkit's names, and our files in its runtime folder.
+  const fs::path offered = request_.toolchain.machine != nullptr ? runtime : scratch.path();
+  const fs::path unit = write_unit(request_, scratch.path(), "");
   std::vector<std::string> arguments = {
-      write_unit(request_, scratch.path(), ""),
+      unit,
       "-o",
-      folder / "program",
+      scratch.path() / "program",
       "-lineinfo",
       "-cudart=shared",
       "-Xcompiler=-g1",
       for_gpu_ ? code_flag() : fmt::format("-gencode=arch=compute_{0},code=compute_{0}", architecture_),
       "-include",
-      scratch.path() / "gpuci_macros.h",
+      offered / "gpuci_macros.h",
       "-L",
-      scratch.path(),
+      offered,
       "-Xlinker=-rpath-link=" + scratch.path().native(),
       "-lwarpgauge_sections"};
   if (outline_.includes("cublas_v2.h")) arguments.emplace_back("-lcublas");
   if (outline_.includes("cuda.h") && !for_gpu_) arguments.emplace_back("-lcuda");
-  const ProcessResult result = nvcc(scratch.path(), arguments);
+  const ProcessResult result = compile(unit, {arguments}, {"program"}).front();
   if (!result.succeeded()) fail(read_compile_errors(result.err, request_.source));
+  write_file(folder / "program", read_file(scratch.path() / "program"));
+  fs::permissions(folder / "program", fs::perms::owner_exec, fs::perm_options::add);
 }
 
 BuiltProgram NvccBackend::build_program() const {

@@ -46,9 +46,28 @@ std::string architecture_in(std::string_view value) {
           std::find_if(value.begin(), value.end(), [](char letter) { return std::isalnum(letter) == 0; })};
 }
 
+/// Returns whether they are nvcc's.
+bool read_answers(const std::string& text, Toolchain& toolchain) {
+  for (const std::string_view line : split_lines(text)) {
+    if (const std::size_t at = line.find(", V"); at != std::string_view::npos) toolchain.version = line.substr(at + 3);
+    if (line.starts_with("sm_")) toolchain.architectures.push_back(number_of(architecture_in(line)));
+  }
+  std::sort(toolchain.architectures.begin(), toolchain.architectures.end());
+  toolchain.major = number_of(toolchain.version);
+  return !toolchain.version.empty() && !toolchain.architectures.empty();
+}
+
+std::optional<Error> objection_to(const Toolchain& toolchain, const Device& device) try {
+  choose_architecture(toolchain, device, "");
+  return std::nullopt;
+} catch (const Error& error) {
+  return error;
+}
+
 }  // namespace
 
 std::string Toolchain::identity() const {
+  if (ours) return ours->identity() + "\n" + nvcc.native() + version + machine->survey()->system;
   std::string text = file_stamp(nvcc) + version + file_stamp(find_on_path("gcc").value_or(""));
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
     text += "\n" + environment_variable(name).value_or("");
@@ -78,22 +97,38 @@ Toolchain find_toolchain() {
     return Dependencies{};
   });
   Toolchain toolchain{.nvcc = *nvcc};
-  const std::string text = read_file(answers.folder / "answers");
-  for (const std::string_view line : split_lines(text)) {
-    if (const std::size_t at = line.find(", V"); at != std::string_view::npos) toolchain.version = line.substr(at + 3);
-    if (line.starts_with("sm_")) toolchain.architectures.push_back(number_of(architecture_in(line)));
-  }
-  if (toolchain.version.empty() || toolchain.architectures.empty()) {
+  if (!read_answers(read_file(answers.folder / "answers"), toolchain)) {
     throw environment_error("does not answer as nvcc does", "set WARPGAUGE_NVCC to nvcc's path", {*nvcc});
   }
-  std::sort(toolchain.architectures.begin(), toolchain.architectures.end());
-  toolchain.major = number_of(toolchain.version);
   const fs::path home = fs::canonical(*nvcc).parent_path().parent_path();
   toolchain.include_folder = first_with({home / "include", "/usr/include"}, "cuda_runtime.h");
   toolchain.library_folder =
       first_with({home / "lib64", home / "lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu"},
                  fmt::format("libcudart.so.{}", toolchain.major));
   return toolchain;
+}
+
+Toolchain toolchain_for(target::Session& session) {
+  Toolchain ours = find_toolchain();
+  const target::Survey* survey = session.machine->survey();
+  if (survey == nullptr || !session.device.gpu || session.device.is_amd()) return ours;
+  Toolchain theirs{
+      .nvcc = survey->nvcc, .include_folder = ours.include_folder, .library_folder = survey->cuda_libraries};
+  const bool has_one = read_answers(survey->nvcc_answers, theirs);
+  theirs.machine = session.machine.get();
+  theirs.ours = std::make_shared<const Toolchain>(ours);
+  const auto against_ours = objection_to(ours, session.device);
+  const auto against_theirs =
+      has_one ? objection_to(theirs, session.device) : environment_error("there is no nvcc with g++");
+  if (against_ours && against_theirs) {
+    throw environment_error(
+        "on the target, " + against_theirs->message() + "; and here, " + against_ours->message(),
+        "install an nvcc that suits its driver and GPU, and name it with the target's \"nvcc\" key");
+  }
+  if (against_ours || against_theirs) return against_ours ? theirs : ours;
+  // With an nvcc older than the GPU, the driver would build the machine code.
+  const int wanted = session.device.gpu->compute_capability;
+  return theirs.architectures.back() < wanted && ours.architectures.back() >= wanted ? ours : theirs;
 }
 
 std::string choose_architecture(const Toolchain& toolchain, const Device& device, const std::string& requested) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/files.hpp"
-#include "model/device.hpp"
+#include "target/target.hpp"
 
 namespace warpgauge::kernel {
 
@@ -18,6 +18,10 @@ struct Toolchain {
   fs::path include_folder;
   fs::path library_folder;
 
+  /// Where this is a target's nvcc: its machine, and our own nvcc, which preprocesses. `include_folder` is that one's.
+  target::Machine* machine = nullptr;
+  std::shared_ptr<const Toolchain> ours;
+
   /// All about it that decides what it builds, for cache keys.
   [[nodiscard]] std::string identity() const;
 };
@@ -27,6 +31,9 @@ std::optional<fs::path> find_nvcc();
 
 /// Throws an environment error where there is no working nvcc.
 Toolchain find_toolchain();
+
+/// The target's own, where it is another machine with a GPU and an nvcc that suits it; else ours.
+Toolchain toolchain_for(target::Session& session);
 
 /// "80" or "90a". `requested` is from the user's flags, and may be empty. Throws where this nvcc cannot build for
 /// the device, or the device's driver cannot run what it builds.

@@ -13,7 +13,7 @@ namespace {
 Finding not_comparable(const Standing& older, const std::string& why) {
   return {.kind = "not-comparable",
           .message = "it cannot be gated against " + older.name + ": " + why,
-          .hint = "measure both alike, or gate against a git ref"};
+          .hint = "measure both alike; with no GPU, only what runs on the CPU engine has counters"};
 }
 
 std::optional<Finding> gate_time(const Standing& older, const Standing& newer, double limit) {

@@ -1,11 +1,8 @@
 #include "kernel/project/command_test.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/hash.hpp"
-#include "base/locations.hpp"
 #include "base/text.hpp"
 #include "kernel/build/diagnostics.hpp"
 #include "kernel/build/toolchain.hpp"
@@ -17,8 +14,9 @@ namespace {
 /// A build may well take longer than a test.
 constexpr Seconds least_build_timeout{1800};
 
-void append_to_variable(Command& command, const char* name, const std::string& separator, const std::string& text) {
-  auto& value = command.environment.try_emplace(name, environment_variable(name)).first->second;
+void append_to_variable(Command& command, const target::Machine& machine, const char* name,
+                        const std::string& separator, const std::string& text) {
+  auto& value = command.environment.try_emplace(name, machine.variable(name)).first->second;
   value = value ? *value + separator + text : text;
 }
 
@@ -41,21 +39,16 @@ bool CommandTest::is_python() const {
 }
 
 Command CommandTest::command_for(const std::vector<std::string>& step) const {
-  Command command{step, commands_.environment, commands_.folder, settings_.timeout(), Output::show};
+  target::Machine& machine = *session_.machine;
+  const std::string folder = machine.mirror((fs::current_path() / commands_.folder).lexically_normal());
+  Command command{step, commands_.environment, folder, settings_.timeout(), Output::show};
+  const std::string file = machine.mirror(fs::absolute(result_.file).lexically_normal());
   for (std::string& word : command.arguments) {
     const std::string_view mark = "{file}";
-    if (const std::size_t at = word.find(mark); at != std::string::npos) {
-      word.replace(at, mark.size(), fs::absolute(result_.file).lexically_normal());
-    }
+    if (const std::size_t at = word.find(mark); at != std::string::npos) word.replace(at, mark.size(), file);
   }
-  if (std::string& program = command.arguments.at(0); contains(program, "/")) {
-    program = fs::absolute(fs::path(commands_.folder) / program).lexically_normal();
-  } else if (const auto path = commands_.environment.find("PATH"); path != commands_.environment.end()) {
-    for (const std::string_view folder : split(*path->second, ':')) {
-      const fs::path file = fs::absolute(fs::path(commands_.folder) / folder / program);
-      if (fs::is_regular_file(file) && access(file.c_str(), X_OK) == 0) program = file;
-    }
-  }
+  const std::string nvcc = nvcc_path();
+  if (!nvcc.empty()) append_to_variable(command, machine, "PATH", ":", fs::path(nvcc).parent_path());
   if (is_python() && !session_.device.gpu) {
     command.environment["CUDA_VISIBLE_DEVICES"] = "";
     command.environment.try_emplace("TRITON_INTERPRET", "1");
@@ -63,38 +56,52 @@ Command CommandTest::command_for(const std::vector<std::string>& step) const {
   return command;
 }
 
-bool CommandTest::can_run(const std::vector<std::string>& step) {
-  const std::string program = command_for(step).arguments.at(0);
-  const fs::path path = fs::path(commands_.folder) / program;
-  const bool is_path = contains(program, "/");
-  if (is_path ? fs::is_regular_file(path) && access(path.c_str(), X_OK) == 0
-              : find_on_path(program) || (program == "nvcc" && find_nvcc())) {
-    return true;
+std::string CommandTest::nvcc_path() const {
+  const target::Survey* survey = session_.machine->survey();
+  return survey != nullptr ? survey->nvcc : find_nvcc().value_or("").native();
+}
+
+std::optional<Command> CommandTest::resolve(const std::vector<std::string>& step) {
+  Command command = command_for(step);
+  std::string& program = command.arguments.at(0);
+  const Command look{
+      {"/bin/sh", "-c",
+       R"(p=$(command -v -- "$1"); [ -f "$p" ] || p=$(which -- "$1"); [ -f "$p" ] && [ -x "$p" ] && printf %s "$p" || [ -e "$1" ])",
+       "sh", program},
+      command.environment,
+      command.folder,
+      Seconds(30),
+      Output::capture,
+      ""};
+  const ProcessResult found = session_.machine->exec(look);
+  if (!found.out.empty()) {
+    program = contains(program, "/") ? (fs::path(command.folder) / program).native()
+                                     : (fs::path(command.folder) / found.out).native();
+    return command;
   }
+  const bool is_path = contains(program, "/");
   result_.findings.push_back(
       {.kind = "target-failed",
-       .message =
-           program + " cannot be run in " + display_path(fs::absolute(commands_.folder + "/.").lexically_normal()),
+       .message = step[0] + " cannot be run in " + display_path(session_.machine->unmirrored(command.folder)),
        .place = commands_.place.file.empty() ? Place{result_.file} : commands_.place,
-       .hint = !fs::exists(path)
-                   ? (is_path ? "check the working folder, and that the compile command makes it" : "install it")
-               : is_path ? "make it executable"
-                         : "write it as ./" + program});
-  return false;
+       .hint = found.succeeded() ? (is_path ? "make it executable" : "write it as ./" + program)
+               : is_path         ? "check the working folder, and that the compile command makes it"
+                                 : "install it"});
+  return std::nullopt;
 }
 
 bool CommandTest::run_compiler(const std::vector<std::string>& step) {
-  if (!can_run(step)) return false;
-  Command command = command_for(step);
+  std::optional<Command> resolved = resolve(step);
+  if (!resolved) return false;
+  Command& command = *resolved;
+  const target::Machine& machine = *session_.machine;
+  command.lock = "";
   command.output = Output::capture;
   command.timeout = std::max(command.timeout, least_build_timeout);
-  if (const auto nvcc = find_nvcc(); nvcc && !find_on_path("nvcc")) {
-    append_to_variable(command, "PATH", ":", nvcc->parent_path());
-    if (step[0] == "nvcc") command.arguments[0] = *nvcc;
-  }
   // The engine can stand in only for a shared runtime.
-  if (!session_.device.gpu) append_to_variable(command, "NVCC_APPEND_FLAGS", " ", "-cudart=shared -lineinfo");
-  for (const Given& flag : settings_.nvcc_flags) append_to_variable(command, "NVCC_APPEND_FLAGS", " ", flag.text);
+  if (!session_.device.gpu) append_to_variable(command, machine, "NVCC_APPEND_FLAGS", " ", "-cudart=shared -lineinfo");
+  for (const Given& flag : settings_.nvcc_flags)
+    append_to_variable(command, machine, "NVCC_APPEND_FLAGS", " ", flag.text);
   const ProcessResult process = session_.machine->exec(command);
   if (process.succeeded()) return true;
 
@@ -129,12 +136,15 @@ void CommandTest::check() {
   std::vector<Finding> earlier;
   bool launched = false;
   for (const auto& step : commands_.test) {
-    if (!can_run(step)) return;
-    Command command = command_for(step);
-    if (!is_python() && session_.device.gpu && find_nvcc()) {
-      add_library_folder(command, find_toolchain().library_folder, false);
+    std::optional<Command> command = resolve(step);
+    if (!command) return;
+    if (!is_python() && session_.device.gpu && !nvcc_path().empty()) {
+      const target::Survey* survey = session_.machine->survey();
+      const std::string libraries =
+          survey != nullptr ? survey->cuda_libraries : find_toolchain().library_folder.native();
+      if (!libraries.empty()) add_library_folder(*command, *session_.machine, libraries, false);
     }
-    last_step_.emplace(command, session_, settings_, blank, ProgramTraits{false, !is_python()}).check();
+    last_step_.emplace(*command, session_, settings_, blank, ProgramTraits{false, !is_python()}).check();
     result_ = last_step_->result();
     launched = launched || !result_.launches.empty();
     add_new(earlier, result_.findings);
@@ -162,8 +172,9 @@ void CommandTest::time() {
 
 void CommandTest::profile() {
   const auto& step = commands_.profile.empty() ? commands_.test.back() : commands_.profile.back();
-  if (!build() || !can_run(step)) return;
-  ProgramTest program(command_for(step), session_, settings_, result_);
+  const std::optional<Command> command = build() ? resolve(step) : std::nullopt;
+  if (!command) return;
+  ProgramTest program(*command, session_, settings_, result_);
   program.profile();
   result_ = program.result();
 }

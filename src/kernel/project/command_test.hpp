@@ -27,7 +27,9 @@ class CommandTest : public Candidate {
  private:
   [[nodiscard]] Command command_for(const std::vector<std::string>& step) const;
   [[nodiscard]] bool is_python() const;
-  bool can_run(const std::vector<std::string>& step);
+  [[nodiscard]] std::string nvcc_path() const;
+  /// With its program found on the target. Null, with a finding, where there is none.
+  std::optional<Command> resolve(const std::vector<std::string>& step);
   bool build();
   bool run_compiler(const std::vector<std::string>& step);
 

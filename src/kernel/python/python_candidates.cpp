@@ -192,7 +192,10 @@ bool is_python(const std::string& path, const Settings& settings) {
 
 Candidates python_candidates(const std::string& path, const Settings& defaults, const Settings& flags,
                              target::Session& session, const TestResult& blank, std::vector<std::string>* parameters) {
-  const fs::path python = find_python("torch", "a Python kernel needs Python 3 with PyTorch");
+  // For another machine, ours only reads the file.
+  const fs::path python = session.machine->survey() != nullptr
+                              ? find_python("ast", "a Python kernel needs Python 3")
+                              : find_python("torch", "a Python kernel needs Python 3 with PyTorch");
   const auto file = std::make_shared<const PythonFile>(read_python_file(python, path));
   if (file->syntax_error) throw CompileFailure({*file->syntax_error});
 

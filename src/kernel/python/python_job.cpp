@@ -94,7 +94,15 @@ PythonJob::PythonJob(target::Session& session, fs::path python, std::uint64_t se
 PythonJob::~PythonJob() = default;
 
 Json PythonJob::source(const LoadedCode& code) {
-  const std::string file = fs::absolute(code.code.file->path).lexically_normal();
+  const fs::path path = fs::absolute(code.code.file->path).lexically_normal();
+  target::Machine& machine = *session_.machine;
+  const std::string file = machine.mirror(path);
+  if (machine.survey() != nullptr) {
+    // It may import those beside it.
+    for (const auto& entry : fs::directory_iterator(path.parent_path())) {
+      if (entry.path().extension() == ".py") machine.mirror(entry.path());
+    }
+  }
   job_->at("files").push_back(file);
   return {{"file", file}, {"name", code.code.definition->name}, {"constants", values_json(code.constants)}};
 }
@@ -160,7 +168,9 @@ void PythonJob::add_replay(const std::string& step, const ContenderPlan& referen
 
 Command PythonJob::command(const std::string& verb, const std::vector<PythonJob*>& jobs) {
   target::Machine& machine = *session_.machine;
-  Command command{.arguments = {python_, machine.runtime() + "/pytorch/launch.py", verb, machine.folder() + "/jobs"},
+  const std::string python =
+      machine.survey() != nullptr ? machine.variable("WARPGAUGE_PYTHON").value_or("python3") : python_.native();
+  Command command{.arguments = {python, machine.runtime() + "/pytorch/launch.py", verb, machine.folder() + "/jobs"},
                   .timeout = start_up,
                   .output = Output::show};
   Json all = Json::array();
@@ -234,7 +244,8 @@ CallRecord PythonJob::read_call(const Json& json) {
 }
 
 StepReport PythonJob::read(const std::string& step, const std::string& subject) {
-  const std::optional<std::string> text = session_.machine->get(folder_ + step);
+  std::optional<std::string> text = session_.machine->get(folder_ + step);
+  if (text) text = session_.machine->unmirrored(std::move(*text));
   StepReport report{.ran = text.has_value()};
   bool is_done = false;
   try {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/locations.hpp"
 #include "kernel/run/amd_fault.hpp"
 
 namespace warpgauge::kernel {
@@ -14,14 +13,13 @@ constexpr const char* report_name = "engine-report";
 
 }  // namespace
 
-void add_library_folder(Command& command, const std::string& folder, bool first) {
-  auto& path =
-      command.environment.try_emplace("LD_LIBRARY_PATH", environment_variable("LD_LIBRARY_PATH")).first->second;
+void add_library_folder(Command& command, const target::Machine& machine, const std::string& folder, bool first) {
+  auto& path = command.environment.try_emplace("LD_LIBRARY_PATH", machine.variable("LD_LIBRARY_PATH")).first->second;
   path = !path ? folder : first ? folder + ":" + *path : *path + ":" + folder;
 }
 
 void direct_to_engine(Command& command, const target::Machine& machine, const Settings& settings) {
-  add_library_folder(command, machine.runtime() + "/engine", true);
+  add_library_folder(command, machine, machine.runtime() + "/engine", true);
   // The engine stops a little early, so that it can still say at which line the kernel was.
   const double deadline_s = command.timeout.count() - std::min(0.2 * command.timeout.count(), 1.0);
   command.environment[engine_variable::report] = machine.folder() + "/" + report_name;
@@ -32,7 +30,7 @@ void direct_to_engine(Command& command, const target::Machine& machine, const Se
 }
 
 EngineReport collect_engine_report(target::Machine& machine) {
-  return parse_engine_report(machine.get(report_name).value_or(""));
+  return parse_engine_report(machine.unmirrored(machine.get(report_name).value_or("")));
 }
 
 Finding ending_finding(const ProcessResult& process, const std::string& subject, const std::string& kind,

@@ -15,7 +15,7 @@ void direct_to_engine(Command& command, const target::Machine& machine, const Se
 EngineReport collect_engine_report(target::Machine& machine);
 
 /// Ours first or last, beside what the user has.
-void add_library_folder(Command& command, const std::string& folder, bool first);
+void add_library_folder(Command& command, const target::Machine& machine, const std::string& folder, bool first);
 
 /// For a process that did not end by itself with a status: a `timeout`, or else of kind `kind`.
 Finding ending_finding(const ProcessResult& process, const std::string& subject, const std::string& kind,

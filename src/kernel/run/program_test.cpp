@@ -59,7 +59,7 @@ std::vector<TestResult> run_program(Command command, target::Session& session, c
   command.timeout = settings.timeout();
   command.environment[protocol::report_variable] = machine.folder() + "/" + protocol::report_file;
   command.environment[protocol::timing_variable] = timing_plan_record(section_plan(settings, on_gpu, result)).line();
-  add_library_folder(command, machine.runtime(), true);
+  add_library_folder(command, machine, machine.runtime(), true);
   if (!on_gpu && traits.uses_engine) direct_to_engine(command, machine, settings);
   if (traits.reports_launches) provide_support_kernels(command, session);
   machine.put(protocol::report_file, "");
@@ -125,7 +125,7 @@ void ProgramTest::profile() {
   // A profiler replays each launch many times, so a section is gone through once.
   command.environment[protocol::timing_variable] = protocol::timing_plan_record({"none", 1, 0}).line();
   command.environment[protocol::report_variable] = session_.machine->folder() + "/" + protocol::report_file;
-  add_library_folder(command, session_.machine->runtime(), true);
+  add_library_folder(command, *session_.machine, session_.machine->runtime(), true);
   collect_hardware_counters(command, session_, result_);
 }
 

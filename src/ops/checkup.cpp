@@ -1,0 +1,113 @@
+#include "ops/checkup.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/at_once.hpp"
+#include "base/text.hpp"
+#include "kernel/build/hipcc.hpp"
+#include "kernel/build/toolchain.hpp"
+#include "model/result_json.hpp"
+#include "ops/status_board.hpp"
+#include "target/provider.hpp"
+
+namespace warpgauge::ops {
+namespace {
+
+constexpr std::size_t offers_shown = 5;
+
+struct Checkup {
+  Json json;
+  std::vector<std::string> lines;
+
+  void add(const std::string& key, const std::string& text) {
+    json[key] = text;
+    lines.push_back(key + ": " + text);
+  }
+};
+
+void add_offers(const target::Target& target, Checkup& checkup) {
+  const std::vector<target::Offer> offers = target::provider_of(target).offers(target);
+  checkup.add("key", "accepted");
+  checkup.json["in_stock"] = !offers.empty();
+  checkup.json["offers"] = Json::array();
+  if (offers.empty())
+    throw environment_error("nothing that fits it is in stock", "try another gpu or region, or raise max_price");
+  for (std::size_t i = 0; i < std::min(offers.size(), offers_shown); ++i) {
+    const target::Offer& offer = offers[i];
+    checkup.json["offers"].push_back({{"id", offer.id},
+                                      {"gpu", offer.gpu},
+                                      {"region", offer.region},
+                                      {"dollars_per_hour", or_null(offer.dollars_per_hour)}});
+    const auto price = offer.dollars_per_hour;
+    checkup.lines.push_back(fmt::format(
+        "{}: {}{}, {}", i == 0 ? "would rent" : "or", offer.gpu, offer.region.empty() ? "" : " in " + offer.region,
+        price ? fmt::format("${:.2f} an hour (${:.2f} for ten minutes)", *price, *price / 6) : "price unknown"));
+  }
+}
+
+void add_machine(const target::Target& target, const target::Terms& terms, Checkup& checkup) {
+  std::unique_ptr<target::Machine> machine = target::provider_of(target).acquire(target, terms).at(0)();
+  if (const target::Survey* survey = machine->survey()) checkup.add("login", survey->host + ", " + survey->system);
+  target::Session session = target::open(target, std::move(machine));
+  checkup.json["device"] = session.device;
+  const auto& gpu = session.device.gpu;
+  checkup.lines.push_back("device: " + session.device.name + (gpu ? ", " + gpu->architecture : ""));
+  if (gpu) checkup.add("driver", gpu->driver.value_or("unknown"));
+  if (session.device.is_amd()) return checkup.add("compiler", "hipcc " + kernel::find_hipcc().version + ", here");
+  const kernel::Toolchain toolchain = kernel::toolchain_for(session);
+  kernel::choose_architecture(toolchain, session.device, "");
+  checkup.add("compiler", "nvcc " + toolchain.version + (toolchain.machine != nullptr ? ", on the target" : ", here"));
+}
+
+Checkup check_target(const target::Target& target, bool reaches_machines, const target::Terms& terms) {
+  Checkup checkup{{{"name", target.name}, {"provider", target.provider}, {"ok", true}}};
+  const target::Provider& provider = target::provider_of(target);
+  try {
+    if (provider.validate) provider.validate(target);
+    if (provider.offers) {
+      add_offers(target, checkup);
+    } else if (!reaches_machines) {
+      checkup.lines.emplace_back("rents nothing");
+    } else if (provider.inspect) {
+      for (const auto& [key, text] : provider.inspect(target)) checkup.add(key, text);
+    } else {
+      add_machine(target, terms, checkup);
+    }
+  } catch (const Error& error) {
+    checkup.json["ok"] = false;
+    checkup.json["error"] = {
+        {"message", error.what()}, {"hint", error.hint()}, {"exit_status", static_cast<int>(error.code())}};
+    checkup.lines.insert(checkup.lines.end(), {error.what(), "hint: " + error.hint()});
+  }
+  return checkup;
+}
+
+}  // namespace
+
+Outcome check_targets(const std::vector<target::Target>& targets, bool reaches_machines, const Context& context,
+                      Json& json) {
+  target::Ledger ledger(0);
+  StatusBoard board(context, targets);
+  std::vector<Checkup> checkups(targets.size());
+  run_at_once(targets.size(), [&](std::size_t i) {
+    checkups[i] = check_target(targets[i], reaches_machines, {ledger, 1, board.status_of(i)});
+    board.status_of(i)("done");
+  });
+  Outcome outcome;
+  json["targets"] = Json::array();
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const Json& entry = json["targets"].emplace_back(checkups[i].json);
+    const bool is_ok = entry["ok"];
+    if (!is_ok && outcome.code != ExitCode::bad_input) outcome.code = entry["error"]["exit_status"].get<ExitCode>();
+    outcome.text +=
+        context.style.paint(report::Colour::bold, targets[i].name) + " (" + targets[i].provider +
+        "): " + context.style.paint(is_ok ? report::Colour::green : report::Colour::red, is_ok ? "ok" : "not ready") +
+        "\n";
+    for (const std::string& line : checkups[i].lines) outcome.text += "  " + printable(line) + "\n";
+  }
+  return outcome;
+}
+
+}  // namespace warpgauge::ops

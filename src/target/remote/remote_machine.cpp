@@ -1,0 +1,221 @@
+#include "target/remote/remote_machine.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <set>
+
+#include "base/conversation.hpp"
+#include "base/hash.hpp"
+#include "base/locations.hpp"
+#include "base/machine_lock.hpp"
+#include "base/text.hpp"
+#include "protocol/frame.hpp"
+#include "protocol/plan.hpp"
+#include "target/remote/bootstrap.hpp"
+
+namespace warpgauge::target {
+namespace {
+
+using protocol::Frame;
+using protocol::Record;
+
+constexpr std::uintmax_t most_mirrored_bytes = 512 << 20;
+constexpr Seconds grace{60};
+
+class RemoteMachine : public Machine {
+ public:
+  RemoteMachine(const Target& target, Route route) : route_(std::move(route)), conversation_(route_.command) {
+    const std::string mark = "warpgauge-" + random_name();
+    conversation_.say(first_script(target, mark));
+    std::string greeting = await_greeting(mark, route_.patience);
+    const bool fits = !greeting.starts_with("unfit");
+    if (!fits && target.cpu_engine) {
+      throw environment_error("the CPU engine does not load on target \"" + target.name + "\":" + greeting.substr(5),
+                              "build warpgauge on a system like that one, or use --target cpu");
+    }
+    if (!fits) {
+      conversation_.say(build_script(mark));
+      route_.explain = [why = greeting.substr(5), usual = route_.explain, this](const std::string& complaints) {
+        if (!folder_.empty()) return usual(complaints);
+        return environment_error("the runner does not load there (" + std::string(trim(why)) +
+                                     "), and was not built: " + std::string(trim(complaints)),
+                                 "install g++ 11 or newer on the target");
+      };
+      greeting = await_greeting(mark, Seconds(600));
+    }
+    folder_ = greeting.substr(greeting.find(' ') + 1);
+    send_runtime(target.cpu_engine);
+    std::vector<Command> questions = {survey_command(target)};
+    if (!target.cpu_engine)
+      questions.push_back(
+          {.arguments = {folder_ + runtime_name + "/warpgauge-runner", "probe", folder_}, .timeout = Seconds(60)});
+    const std::vector<ProcessResult> answers = RemoteMachine::exec_all(questions);
+    survey_ = read_survey(answers[0].out);
+    survey_.probe = answers.back();
+    survey_.probe.out = RemoteMachine::get(protocol::report_file).value_or("");
+    survey_.runs_our_binaries = fits;
+  }
+
+  void put(const std::string& name, std::string_view content) override {
+    received_.erase(name);
+    send_file(name, content, false);
+  }
+
+  std::vector<ProcessResult> exec_all(const std::vector<Command>& commands) override {
+    for (const Command& command : commands) send_command(with_lock(command));
+    conversation_.say(write_frame(Record("sync")));
+    ++round_trips_;
+    std::vector<ProcessResult> results(commands.size());
+    std::optional<Error> refusal;
+    for (std::size_t current = 0;;) {
+      const Command& command = commands[std::min(current, commands.size() - 1)];
+      Frame frame = next_frame(command.timeout + grace +
+                               (with_lock(command).lock->empty() ? Seconds(0) : MachineLock::longest_wait));
+      const std::string& tag = frame.head.tag();
+      if (tag == "synced") break;
+      if (tag == "file") received_[frame.head.text("name")] = std::move(frame.body);
+      if (tag == "stdout" || tag == "stderr") {
+        const std::string& text = (tag == "stdout" ? results.at(current).out : results.at(current).err) =
+            unmirrored(frame.body);
+        if (command.output != Output::capture) std::fwrite(text.data(), 1, text.size(), stderr);
+      }
+      if (tag == "refused") refusal = environment_error(unmirrored(frame.body), frame.head.text("hint"));
+      if (tag == "ended") {
+        results.at(current).ending = static_cast<ProcessResult::Ending>(frame.head.count("ending"));
+        results.at(current).status = static_cast<int>(frame.head.count("status"));
+      }
+      if (tag == "ended" || tag == "refused") ++current;
+    }
+    if (refusal) throw Error(*refusal);
+    return results;
+  }
+
+  std::optional<std::string> get(const std::string& name) override {
+    conversation_.say(write_frame(Record("remove").set("name", name)));
+    auto file = received_.extract(name);
+    return file ? std::optional(std::move(file.mapped())) : std::nullopt;
+  }
+
+  [[nodiscard]] std::string folder() const override { return folder_; }
+  [[nodiscard]] std::string runtime() const override { return folder_ + runtime_name; }
+  [[nodiscard]] std::string mirror_root() const override { return folder_ + "/" + mirror_name; }
+  [[nodiscard]] const Survey* survey() const override { return &survey_; }
+  [[nodiscard]] int round_trips() const override { return round_trips_; }
+
+  std::string mirror(const fs::path& given) override {
+    const fs::path path = fs::absolute(given);
+    if (!fs::is_directory(path)) {
+      mirror_file(path);
+      return mirror_root() + path.native();
+    }
+    send_file(mirror_name + path.native() + "/", "", false);
+    for (fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied), end; entry != end;
+         ++entry) {
+      // Hidden files are where secrets and histories are kept.
+      if (entry->path().filename().native().starts_with('.')) {
+        entry.disable_recursion_pending();
+      } else if (entry->is_regular_file()) {
+        mirror_file(entry->path());
+      } else if (entry->is_directory()) {
+        send_file(mirror_name + entry->path().native() + "/", "", false);
+      }
+    }
+    return mirror_root() + path.native();
+  }
+
+ private:
+  static constexpr const char* runtime_name = "/kept/runtime";
+  static constexpr const char* mirror_name = "kept/mirror";
+
+  void hear(Seconds patience) {
+    const Conversation::Turn turn = conversation_.listen(heard_, patience);
+    if (turn == Conversation::Turn::heard) return;
+    throw route_.explain(conversation_.complaints() +
+                         (turn == Conversation::Turn::silence ? "\nit stopped answering" : ""));
+  }
+
+  /// What a login prints before it is passed over.
+  std::string await_greeting(const std::string& mark, Seconds patience) {
+    ++round_trips_;
+    while (true) {
+      const std::size_t start = heard_.find("\n" + mark + " "),
+                        end = start == std::string::npos ? start : heard_.find('\n', start + 1);
+      if (end != std::string::npos) {
+        std::string line = heard_.substr(start + mark.size() + 2, end - start - mark.size() - 2);
+        heard_.erase(0, end + 1);
+        return line;
+      }
+      if (heard_.size() > kept_output_bytes) throw route_.explain("the login prints without end");
+      hear(patience);
+    }
+  }
+
+  Frame next_frame(Seconds patience) {
+    while (true) {
+      try {
+        if (auto frame = protocol::take_frame(heard_)) return std::move(*frame);
+      } catch (const std::runtime_error& error) {
+        throw route_.explain(error.what());
+      }
+      hear(patience);
+    }
+  }
+
+  void send_file(const std::string& name, std::string_view content, bool executable) {
+    conversation_.say(write_frame(Record("put").set("name", name).set_number("executable", executable), content));
+  }
+
+  void send_runtime(bool with_engine) {
+    const fs::path root = runtime_folder();
+    const std::set<std::string> left_out = {"warpgauge-runner", "libwarpgauge_sections.so", "source", "system", "cuda",
+                                            "python",           with_engine ? "" : "engine"};
+    for (fs::recursive_directory_iterator entry(root), end; entry != end; ++entry) {
+      const std::string name = entry->path().lexically_relative(root);
+      if (left_out.contains(name) || name.ends_with("__pycache__")) {
+        entry.disable_recursion_pending();
+      } else if (entry->is_regular_file()) {
+        send_file(std::string(runtime_name + 1) + "/" + name, read_file(*entry), false);
+      }
+    }
+  }
+
+  void mirror_file(const fs::path& path) {
+    if (!fs::is_regular_file(path) || !mirrored_.insert(path).second) return;
+    if ((mirrored_bytes_ += fs::file_size(path)) > most_mirrored_bytes) {
+      throw input_error("with this file, over 512 MiB would be sent to the target", "name a smaller working_dir",
+                        {path});
+    }
+    // The folders that a ".." climbs out of must be there too.
+    if (path != path.lexically_normal()) send_file(mirror_name + path.parent_path().native() + "/", "", false);
+    send_file(mirror_name + path.native(), read_file(path), access(path.c_str(), X_OK) == 0);
+  }
+
+  void send_command(const Command& command) {
+    for (const std::string& argument : command.arguments) conversation_.say(write_frame(Record("argument"), argument));
+    for (const auto& [name, value] : command.environment) {
+      conversation_.say(write_frame(Record(value ? "set" : "unset").set("name", name), value.value_or("")));
+    }
+    conversation_.say(write_frame(Record("run")
+                                      .set("folder", command.folder.empty() ? "kept/work" : command.folder)
+                                      .set_number("timeout_s", command.timeout.count())
+                                      .set("lock", *command.lock)));
+  }
+
+  Route route_;
+  Conversation conversation_;
+  std::string heard_, folder_;
+  Survey survey_;
+  std::map<std::string, std::string> received_;
+  std::set<fs::path> mirrored_;
+  std::uintmax_t mirrored_bytes_ = 0;
+  int round_trips_ = -1;  ///< The first greeting is a part of connecting.
+};
+
+}  // namespace
+
+std::unique_ptr<Machine> connect(const Target& target, Route route) {
+  return std::make_unique<RemoteMachine>(target, std::move(route));
+}
+
+}  // namespace warpgauge::target

@@ -19,6 +19,7 @@ from workloads import WORKLOADS
 HERE = Path(__file__).resolve().parent
 CORES = len(os.sched_getaffinity(0))
 REPEATS = 9
+TURNS = 5
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,14 @@ def against_pocl(engine: Engine, kernel: str) -> dict[str, float]:
 
 
 def on_two_cores(engine: Engine, kernel: str) -> dict[str, float]:
+    """The best of several turns each: a virtual machine's second core is not always all there."""
     n = WORKLOADS[kernel].large
-    return {
-        f"times faster, {checks}": engine.run(kernel, n, checks, 1).ms / engine.run(kernel, n, checks, 2).ms
-        for checks in ("bounds", "all")
-    }
+    gains = {}
+    for checks in "bounds", "all":
+        turns = [[engine.run(kernel, n, checks, threads, repeats=5).ms for threads in (1, 2)] for _ in range(TURNS)]
+        one, two = map(min, zip(*turns, strict=True))
+        gains[f"times faster, {checks}"] = one / two
+    return gains
 
 
 def at_ten_times_the_size(engine: Engine, kernel: str) -> dict[str, float]:

@@ -38,7 +38,7 @@ class Sshd:
         self.key, host_key = make_key(self.folder / "user key"), make_key(self.folder / "host_key")
         self.authorized_keys = Path(shutil.copy(f"{self.key}.pub", self.folder / "authorized_keys"))
         self.log = self.folder / "log"
-        variables = {"TMPDIR": self.scratch, "WARPGAUGE_LOCK_DIR": self.folder} | variables
+        variables = {"HOME": self.folder, "TMPDIR": self.scratch, "WARPGAUGE_LOCK_DIR": self.folder} | variables
         (self.folder / "config").write_text(f"""ListenAddress 127.0.0.1:{self.port}
 HostKey {host_key}
 AuthorizedKeysFile {self.authorized_keys}

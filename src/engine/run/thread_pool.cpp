@@ -1,5 +1,6 @@
 #include "engine/run/thread_pool.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <fstream>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace warpgauge::engine {
@@ -34,6 +36,7 @@ struct ThreadPool::State {
   unsigned running = 0;
   bool closing = false;
   std::vector<std::thread> threads;
+  std::pair<int, std::size_t> kept_off = {-1, 0};  ///< The core, and how many threads there were.
 
   void serve() {
     // The program's signal handlers should run on the program's own threads.
@@ -53,6 +56,17 @@ struct ThreadPool::State {
       lock.lock();
       if (--running == 0) job_done.notify_one();
     }
+  }
+
+  /// Linux may leave a woken thread waiting behind its waker for longer than a launch takes, beside an idle core.
+  void keep_off(int core) {
+    cpu_set_t others;
+    if (core < 0 || std::pair(core, threads.size()) == kept_off) return;
+    kept_off = {core, threads.size()};
+    if (sched_getaffinity(0, sizeof others, &others) != 0 || std::cmp_less_equal(CPU_COUNT(&others), threads.size()))
+      return;
+    CPU_CLR(core, &others);
+    for (std::thread& thread : threads) pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
   }
 
   void grow_to(unsigned count) {
@@ -86,6 +100,7 @@ void ThreadPool::run(unsigned helpers, const std::function<void()>& job) {
     state_ = std::make_unique<State>();
   }
   state_->grow_to(helpers);
+  state_->keep_off(sched_getcpu());
   std::unique_lock lock(state_->mutex);
   state_->job = &job;
   state_->wanted = helpers;

@@ -45,7 +45,6 @@ class RemoteMachine : public Machine {
       greeting = await_greeting(mark, Seconds(600));
     }
     folder_ = greeting.substr(greeting.find(' ') + 1);
-    send_runtime(target.cpu_engine);
     std::vector<Command> questions = {survey_command(target)};
     if (!target.cpu_engine)
       questions.push_back(
@@ -166,16 +165,19 @@ class RemoteMachine : public Machine {
     conversation_.say(write_frame(Record("put").set("name", name).set_number("executable", executable), content));
   }
 
-  void send_runtime(bool with_engine) {
-    const fs::path root = runtime_folder();
-    const std::set<std::string> left_out = {"warpgauge-runner", "libwarpgauge_sections.so", "source", "system", "cuda",
-                                            "python",           with_engine ? "" : "engine"};
-    for (fs::recursive_directory_iterator entry(root), end; entry != end; ++entry) {
-      const std::string name = entry->path().lexically_relative(root);
-      if (left_out.contains(name) || name.ends_with("__pycache__")) {
-        entry.disable_recursion_pending();
-      } else if (entry->is_regular_file()) {
-        send_file(std::string(runtime_name + 1) + "/" + name, read_file(*entry), false);
+  /// The parts of the runtime travel when a command first names them.
+  void send_runtime_for(const std::string& text) {
+    for (const std::string part : {"engine", "pytorch", "hip", "gpuci_macros.h"}) {
+      const fs::path ours = runtime_folder() / part;
+      if (!contains(text, folder_ + runtime_name + "/" + part) || !mirrored_.insert(part).second) continue;
+      const std::string name = std::string(runtime_name + 1) + "/" + part;
+      if (!fs::is_directory(ours)) {
+        send_file(name, read_file(ours), false);
+        continue;
+      }
+      for (const auto& entry : fs::recursive_directory_iterator(ours)) {
+        if (!entry.is_regular_file() || entry.path().extension() == ".pyc") continue;
+        send_file(name + "/" + entry.path().lexically_relative(ours).native(), read_file(entry), false);
       }
     }
   }
@@ -192,6 +194,9 @@ class RemoteMachine : public Machine {
   }
 
   void send_command(const Command& command) {
+    std::string words = join(command.arguments, " ");
+    for (const auto& [name, value] : command.environment) words += " " + value.value_or("");
+    send_runtime_for(words);
     for (const std::string& argument : command.arguments) conversation_.say(write_frame(Record("argument"), argument));
     for (const auto& [name, value] : command.environment) {
       conversation_.say(write_frame(Record(value ? "set" : "unset").set("name", name), value.value_or("")));

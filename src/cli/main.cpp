@@ -10,6 +10,8 @@
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
 #include "cli/terminal.hpp"
+#include "ops/leases.hpp"
+#include "target/cloud/api_keys.hpp"
 
 namespace warpgauge::cli {
 namespace {
@@ -34,6 +36,7 @@ int run_command(const std::vector<std::string>& words, bool as_json) {
     const bool colour = is_terminal(STDOUT_FILENO) && is_terminal(STDERR_FILENO) && !environment_variable("NO_COLOR");
     ops::Context context{{colour, invocation.verbose}, as_json, show_progress, warn};
     if (isatty(STDIN_FILENO) == 1) context.ask = ask;
+    ops::sweep_before(*invocation.operation, context);
     outcome = invocation.operation->run(context, json);
     show_progress("");
   } else {
@@ -56,6 +59,7 @@ int main(int argc, char** argv) {
   const auto ours_end = std::find(words.begin(), words.end(), "--");
   const bool as_json = std::find(words.begin(), ours_end, "--json") != ours_end;
   catch_interrupts();
+  target::hide_api_keys();
   try {
     return cli::run_command(words, as_json);
   } catch (const Error& error) {

@@ -13,6 +13,7 @@ std::unique_ptr<Operation> make_env();
 std::unique_ptr<Operation> make_init();
 std::unique_ptr<Operation> make_targets();
 std::unique_ptr<Operation> make_check();
+std::unique_ptr<Operation> make_leases();
 std::unique_ptr<Operation> make_runs_list();
 std::unique_ptr<Operation> make_runs_show();
 

@@ -6,6 +6,7 @@
 #include "base/at_once.hpp"
 #include "kernel/precheck.hpp"
 #include "ops/status_board.hpp"
+#include "report/bill_text.hpp"
 
 namespace warpgauge::ops {
 namespace {
@@ -117,7 +118,7 @@ KernelReport run_on_targets(const std::vector<target::Target>& targets, const ke
   target::Ledger ledger(spending.budget_dollars);
   StatusBoard board(context, targets);
   std::vector<KernelReport> reports(targets.size());
-  run_at_once(targets.size(), [&](std::size_t i) {
+  const auto run_target = [&](std::size_t i) {
     const target::Target& target = targets[i];
     kernel::TestRequest own = rents(target) ? precheck.worth_running : request;
     own.progress = board.status_of(i);
@@ -131,7 +132,16 @@ KernelReport run_on_targets(const std::vector<target::Target>& targets, const ke
     }
     const ExitCode code = exit_code_of(reports[i].results);
     own.progress(code == ExitCode::passed ? "pass" : code == ExitCode::failed ? "fail" : "error");
-  });
+  };
+  try {
+    run_at_once(targets.size(), run_target);
+  } catch (...) {
+    // There will be no report to say it in.
+    for (const Bill& bill : ledger.bills()) {
+      if (!bill.still_running.empty()) context.warn(report::leak_sentence(bill));
+    }
+    throw;
+  }
   KernelReport all{.bills = ledger.bills()};
   for (const KernelReport& report : reports) append(all, report);
   return all;

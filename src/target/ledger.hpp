@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -8,26 +10,38 @@
 
 namespace warpgauge::target {
 
-/// The money of one command, which all its targets share.
+/// The money of one command, which all its targets share. Each machine has a meter, by name.
 class Ledger {
  public:
+  using Time = std::chrono::duration<double>;
+
   explicit Ledger(std::optional<double> budget_dollars = std::nullopt) : budget_dollars_(budget_dollars) {}
 
   [[nodiscard]] std::optional<double> budget_dollars() const { return budget_dollars_; }
 
-  void add(Bill bill) {
-    const std::lock_guard lock(mutex_);
-    bills_.push_back(std::move(bill));
-  }
+  /// Refuses where the budget would not last for `time` with this meter running too.
+  bool start_meter(const std::string& name, double dollars_per_hour, Time time);
+  void reprice_meter(const std::string& name, double dollars_per_hour);
+  void stop_meter(const std::string& name);
+  /// For a machine that never came to be.
+  void drop_meter(const std::string& name);
+  /// Whether all meters can run for so much longer within the budget.
+  [[nodiscard]] bool lasts_for(Time time) const;
 
-  [[nodiscard]] std::vector<Bill> bills() const {
-    const std::lock_guard lock(mutex_);
-    return bills_;
-  }
+  void add(Bill bill);
+  [[nodiscard]] std::vector<Bill> bills() const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+  struct Meter {
+    double dollars_per_hour = 0;
+    Clock::time_point start;
+    std::optional<Clock::time_point> stop;
+  };
+
   std::optional<double> budget_dollars_;
-  mutable std::mutex mutex_;
+  mutable std::recursive_mutex mutex_;
+  std::map<std::string, Meter> meters_;
   std::vector<Bill> bills_;
 };
 

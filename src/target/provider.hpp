@@ -33,6 +33,8 @@ struct Offer {
   std::optional<double> dollars_per_hour;
 };
 
+struct CloudKind;
+
 struct Provider {
   std::string name;
   std::vector<Key> keys;
@@ -44,6 +46,7 @@ struct Provider {
   std::function<std::vector<Offer>(const Target&)> offers;
   /// For `check`, where acquiring would wait in a queue: facts by name. It may be null.
   std::function<std::map<std::string, std::string>(const Target&)> inspect;
+  const CloudKind* cloud = nullptr;  ///< Only of a provider that rents.
 };
 
 const std::vector<Provider>& providers();

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "target/cloud/cloud.hpp"
 #include "target/local_machine.hpp"
 #include "target/provider.hpp"
 #include "target/remote/slurm.hpp"
@@ -14,6 +15,11 @@ const std::vector<Provider>& providers() {
       {"local", {}, here},
       ssh_provider(),
       slurm_provider(),
+      renting_provider(runpod_cloud()),
+      renting_provider(lambda_cloud()),
+      renting_provider(vast_cloud()),
+      renting_provider(fluidstack_cloud()),
+      renting_provider(brev_cloud()),
   };
   return all;
 }

@@ -63,6 +63,7 @@ SshAddress address_of(const Target& target) {
 
 Route ssh_route(const SshAddress& address, const std::vector<std::string>& before) {
   std::vector<std::string> words = {"ssh", "-T", "-e", "none", "-oBatchMode=yes", "-oRemoteCommand=none"};
+  if (!address.config.empty()) words.insert(words.end(), {"-F", address.config});
   if (address.port != 0) words.insert(words.end(), {"-p", std::to_string(address.port)});
   if (!address.user.empty()) words.insert(words.end(), {"-l", address.user});
   if (!address.key.empty()) words.insert(words.end(), {"-i", address.key, "-oIdentitiesOnly=yes"});

@@ -9,6 +9,7 @@ struct SshAddress {
   std::string host, user, key;  ///< What is empty is left to the user's SSH config.
   int port = 0;
   std::vector<std::string> options;  ///< "Name=value". Of two for one name, the first holds.
+  std::string config;                ///< A file to read in the place of the user's SSH config.
 };
 
 /// `host`, `user`, `port` and `key`.

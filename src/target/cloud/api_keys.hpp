@@ -1,0 +1,14 @@
+#pragma once
+
+#include "target/target.hpp"
+
+namespace warpgauge::target {
+
+/// Takes the clouds' keys out of the environment, so that no compiler, config or tested program gets them. It must be
+/// called before any thread starts.
+void hide_api_keys();
+
+/// Throws an input error that names the variable where it is not set.
+std::string api_key(const std::string& variable, const Target& target);
+
+}  // namespace warpgauge::target

@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "base/interrupt.hpp"
+#include "target/cloud/lease.hpp"
+#include "target/cloud/setback.hpp"
+
+namespace warpgauge::target {
+namespace {
+
+/// Within max_price, cheapest first.
+std::vector<Offer> fitting_offers(Cloud& cloud, const Target& target, bool has_budget) {
+  // A key that cannot list machines could never see one gone.
+  persist([&] { cloud.instances(); });
+  std::vector<Offer> offers;
+  persist([&] { offers = cloud.offers(); });
+  const auto price = [](const Offer& offer) { return offer.dollars_per_hour.value_or(HUGE_VAL); };
+  std::stable_sort(offers.begin(), offers.end(), [&](const Offer& a, const Offer& b) { return price(a) < price(b); });
+  const std::optional<double> limit = target.number("max_price");
+  if (offers.empty() || (!limit && !has_budget)) return offers;
+
+  const std::optional<double> cheapest = offers.front().dollars_per_hour;
+  std::erase_if(offers, [&](const Offer& offer) { return price(offer) > limit.value_or(1e9) * (1 + 1e-6); });
+  if (!offers.empty()) return offers;
+  if (!cheapest) {
+    throw environment_error(
+        fmt::format("{} tells no price, so {} cannot be kept to", target.provider, limit ? "max_price" : "--budget"),
+        "drop the limit; max_minutes bounds the time");
+  }
+  throw environment_error(fmt::format("the cheapest offer is ${:.3f} an hour, over max_price", *cheapest),
+                          "raise max_price, or try another gpu");
+}
+
+/// Null, with the reason in `obstacle`, where sshd does not let us in yet.
+std::unique_ptr<Machine> try_login(const std::shared_ptr<Lease>& lease, const Target& target, const SshAddress& address,
+                                   std::string& obstacle) {
+  Route route = ssh_route(address);
+  const auto ssh_failed = std::make_shared<std::atomic<bool>>();
+  route.tenure = lease;
+  route.explain = [usual = route.explain, held = lease.get(), ssh_failed](const std::string& complaints) {
+    *ssh_failed = true;
+    return held->cut_short().value_or(environment_error(usual(complaints).message(), "try again"));
+  };
+  try {
+    return connect(target, std::move(route));
+  } catch (const Error& error) {
+    if (const auto cut = lease->cut_short()) throw Error(*cut);
+    if (!*ssh_failed) throw;
+    obstacle = error.message();
+    lease->forget_host_key();
+    return nullptr;
+  }
+}
+
+std::unique_ptr<Machine> await_machine(const std::shared_ptr<Lease>& lease, const Target& target, const Terms& terms) {
+  const Seconds patience(target.number("boot_timeout").value_or(900));
+  const auto start = std::chrono::steady_clock::now();
+  std::string obstacle = "it is still starting";
+  terms.progress("starting");
+  for (int failures = 0;;) {
+    Seconds delay = scaled_wait(between_looks);
+    std::optional<SshAddress> address;
+    try {
+      attempt([&] { address = lease->address(); });
+      failures = 0;
+    } catch (const Setback& setback) {
+      if (!setback.may_pass() || ++failures >= most_tries) throw;
+      delay = setback.delay(failures);
+    }
+    if (address) {
+      terms.progress("connecting");
+      if (auto machine = try_login(lease, target, *address, obstacle)) return machine;
+    }
+    if (std::chrono::steady_clock::now() - start > patience) {
+      throw environment_error(fmt::format("the machine gave no login within {:g} s: {}", patience.count(), obstacle),
+                              "try again, or raise boot_timeout");
+    }
+    pause_for(delay);
+  }
+}
+
+std::unique_ptr<Machine> rent_machine(const CloudKind& kind, const Target& target, const Terms& terms) {
+  // Finding these out later would cost a machine.
+  ssh_route({.host = "rented", .options = target.ssh_options});
+  terms.progress("finding an offer");
+  std::unique_ptr<Cloud> cloud = kind.open(target);
+  const std::vector<Offer> offers = fitting_offers(*cloud, target, terms.ledger.budget_dollars().has_value());
+  if (offers.empty()) throw environment_error("nothing that fits it is in stock", "try another gpu or region");
+  terms.progress("renting");
+  const auto lease = std::make_shared<Lease>(std::move(cloud), target, terms.ledger);
+  lease->rent(offers);
+  return await_machine(lease, target, terms);
+}
+
+}  // namespace
+
+Provider renting_provider(const CloudKind& kind) {
+  std::vector<Key> keys = kind.keys;
+  keys.insert(keys.end(), {{"max_price", "The most dollars an hour", false, Key::Kind::number},
+                           {"max_minutes", "When the machine is ended (default: 120)", false, Key::Kind::number},
+                           {"boot_timeout", "Seconds to wait for a login (default: 900)", false, Key::Kind::number}});
+  const auto acquire = [&kind](const Target& target, const Terms& terms) {
+    return std::vector<Claim>{[&kind, target, terms] { return rent_machine(kind, target, terms); }};
+  };
+  return {.name = kind.name,
+          .keys = keys,
+          .acquire = acquire,
+          .validate = [&kind](const Target& target) { kind.open(target); },
+          .offers = [&kind](const Target& target) { return fitting_offers(*kind.open(target), target, false); },
+          .cloud = &kind};
+}
+
+}  // namespace warpgauge::target

@@ -1,0 +1,102 @@
+#include "target/cloud/rest_api.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/http.hpp"
+#include "base/locations.hpp"
+#include "base/text.hpp"
+#include "target/cloud/api_keys.hpp"
+
+namespace warpgauge::target {
+namespace {
+
+/// A server may quote the request.
+std::string complaint_in(std::string body, const std::string& key) {
+  for (std::size_t at = 0; (at = body.find(key, at)) != std::string::npos; at += 3) body.replace(at, key.size(), "***");
+  std::replace(body.begin(), body.end(), '\n', ' ');
+  return printable(valid_utf8(trim(body).substr(0, 400)));
+}
+
+}  // namespace
+
+RestApi::RestApi(const CloudKind& kind, const Target& target, std::string url)
+    : kind_(kind), url_(std::move(url)), key_(api_key(kind.key_variable, target)) {
+  std::string variable = "WARPGAUGE_" + kind.name + "_URL";
+  for (char& letter : variable) letter = static_cast<char>(std::toupper(letter));
+  url_ = environment_variable(variable.c_str()).value_or(url_);
+  if (!is_private_url(url_))
+    throw input_error(variable + " would send the key in the clear", "give an https URL, or http on loopback");
+  if (url_.ends_with('/')) url_.pop_back();
+}
+
+Json RestApi::get(const std::string& path) const { return send({"GET", path}); }
+
+Json RestApi::send(const Call& call) const { return *exchange(call, false); }
+
+bool RestApi::remove(const Call& call) const { return exchange(call, true).has_value(); }
+
+std::optional<Json> RestApi::exchange(const Call& call, bool may_be_absent) const {
+  using enum Setback::Kind;
+  HttpRequest request{call.method, call.path.starts_with('/') ? url_ + call.path : call.path, call.headers, call.body};
+  if (!is_private_url(request.url))
+    throw Setback(refused, kind_.name + " named " + request.url + ", which is not https");
+  request.headers.insert(request.headers.end(), {"Authorization: Bearer " + key_, "Accept: application/json"});
+  if (!call.body.empty()) request.headers.emplace_back("Content-Type: application/json");
+  const HttpReply reply = http_exchange(request);
+
+  if (reply.status == 0) {
+    throw Setback(reply.may_have_run ? unsure : busy, kind_.name + " does not answer: " + reply.failure,
+                  "check the network, and the provider's status page");
+  }
+  if (reply.status / 100 == 2) return std::optional<Json>(std::in_place, Json::parse(reply.body, nullptr, false));
+  if (reply.status == 404 && may_be_absent) return std::nullopt;
+  const std::string message = fmt::format("{} answered {} to {} {}: {}", kind_.name, reply.status, call.method,
+                                          call.path.substr(0, call.path.find('?')), complaint_in(reply.body, key_));
+  if (reply.status == 429 || reply.status == 408 || reply.status >= 500)
+    throw Setback(reply.status == 429 ? busy : unsure, message, "try later", reply.retry_after.value_or(Seconds(0)));
+  if (call.means_no_stock && call.means_no_stock(reply.status, reply.body)) throw Setback(no_stock, message);
+  throw Setback(refused, message,
+                reply.status == 401 || reply.status == 403 ? "check " + kind_.key_variable + " and what it may do"
+                                                           : "check the target's keys, and the account's credit");
+}
+
+const Json& items_of(const Json& list) {
+  if (list.is_array() || list.is_null()) return list;
+  throw Setback(Setback::Kind::unsure, "the provider's reply is not the documented list", "its API may have changed");
+}
+
+const Json& member_of(const Json& object, const std::string& key) {
+  static const Json nothing;
+  return object.contains(key) ? object.at(key) : nothing;
+}
+
+std::string text_in(const Json& object, const std::string& key) {
+  const Json& value = member_of(object, key);
+  return value.is_string() ? std::string(trim(value.get<std::string>())) : value.is_number() ? value.dump() : "";
+}
+
+std::optional<double> positive_in(const Json& object, const std::string& key) {
+  const std::optional<double> number = parse_number(text_in(object, key));
+  return number > 0 ? number : std::nullopt;
+}
+
+void follow_pages(const std::function<std::string(const std::string&)>& page) {
+  std::set<std::string> seen;
+  for (std::string token; !(token = page(token)).empty();) {
+    if (!seen.insert(token).second) throw Setback(Setback::Kind::unsure, "the provider's pages go round in a circle");
+  }
+}
+
+Setback unknown_choice(const Target& target, const std::string& key, const std::vector<std::string>& known) {
+  const std::string given = target.text(key);
+  return {Setback::Kind::refused,
+          given.empty() ? "target \"" + target.name + "\" must name its " + key
+                        : target.provider + " has no " + key + " \"" + given + "\"",
+          suggest(given, known, "It has")};
+}
+
+}  // namespace warpgauge::target

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "target/cloud/cloud.hpp"
+#include "target/cloud/setback.hpp"
+
+namespace warpgauge::target {
+
+/// JSON over HTTP with a bearer key. Failures are Setbacks, and never hold the key.
+class RestApi {
+ public:
+  struct Call {
+    std::string method;
+    std::string path;  ///< After the base URL, or a whole URL that the API gave.
+    std::string body;
+    std::vector<std::string> headers;
+    /// Picks the refusals, by status and text, that mean no stock.
+    std::function<bool(int, const std::string&)> means_no_stock;
+  };
+
+  /// Only WARPGAUGE_<PROVIDER>_URL replaces `url`: a config may come from a stranger's pull request.
+  RestApi(const CloudKind& kind, const Target& target, std::string url);
+
+  [[nodiscard]] Json get(const std::string& path) const;
+  Json send(const Call& call) const;
+  /// For a call that ends something. Returns false where there was no such thing.
+  bool remove(const Call& call) const;
+
+  [[nodiscard]] const std::string& url() const { return url_; }
+  [[nodiscard]] std::string account() const { return url_ + " " + key_; }
+
+ private:
+  std::optional<Json> exchange(const Call& call, bool may_be_absent) const;
+
+  const CloudKind& kind_;
+  std::string url_, key_;
+};
+
+/// An array, or null for none. Anything else throws, and is never taken for an empty account.
+const Json& items_of(const Json& list);
+
+/// The member where it is there and not null, else null.
+const Json& member_of(const Json& object, const std::string& key);
+/// A string or a number as text; else empty.
+std::string text_in(const Json& object, const std::string& key);
+/// Null unless it is over 0: providers write 0 for what they do not know.
+std::optional<double> positive_in(const Json& object, const std::string& key);
+
+/// Calls `page` with each token that it returns, from an empty one to an empty one.
+void follow_pages(const std::function<std::string(const std::string&)>& page);
+
+/// For a name that the provider does not have.
+Setback unknown_choice(const Target& target, const std::string& key, const std::vector<std::string>& known);
+
+}  // namespace warpgauge::target

@@ -1,0 +1,101 @@
+// RunPod's REST API v2.
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/http.hpp"
+#include "target/cloud/rest_api.hpp"
+
+namespace warpgauge::target {
+namespace {
+
+class RunPod : public Cloud {
+ public:
+  explicit RunPod(const Target& target)
+      : target_(target),
+        api_(runpod_cloud(), target, "https://api.runpod.io"),
+        gpu_count_(static_cast<int>(target.number("gpu_count").value_or(1))) {}
+
+  std::string account() override { return api_.account(); }
+
+  std::vector<Offer> offers() override {
+    const Json catalog =
+        api_.get(fmt::format("/v2/catalog/gpus?include=AVAILABILITY&product=POD&cloud=SECURE&count={}", gpu_count_));
+    std::vector<std::string> known;
+    for (const Json& gpu : items_of(catalog.at("gpus"))) {
+      const std::string& id = known.emplace_back(gpu.at("id"));
+      if (id != target_.text("gpu") && text_in(gpu, "name") != target_.text("gpu")) continue;
+      if (gpu.at("availability") == "NONE" || gpu.at("secure") != true) return {};
+      std::optional<double> price = positive_in(gpu.at("price"), "secure");
+      if (price) *price *= gpu_count_;
+      return {{id, gpu_count_ == 1 ? id : fmt::format("{} x {}", gpu_count_, id), "", price}};
+    }
+    throw unknown_choice(target_, "gpu", known);
+  }
+
+  std::vector<Instance> instances() override {
+    std::vector<Instance> all;
+    follow_pages([&](const std::string& cursor) {
+      const Json page = api_.get("/v2/pods" + (cursor.empty() ? "" : "?cursor=" + url_encoded(cursor)));
+      for (const Json& pod : items_of(page.at("pods"))) {
+        if (pod.at("status") != "TERMINATED") all.push_back(read_pod(pod));
+      }
+      const Json& paging = member_of(page, "pagination");
+      return member_of(paging, "hasNextPage") == true ? paging.at("nextCursor").get<std::string>() : "";
+    });
+    return all;
+  }
+
+  std::optional<std::string> create(const Order& order) override {
+    const std::string image = target_.keys.contains("image") ? target_.text("image") : default_image;
+    Json pod = {{"name", order.name}, {"image", image},
+                {"cloud", "SECURE"},  {"gpu", {{"id", order.offer.id}, {"count", gpu_count_}}},
+                {"disk", 40},         {"ports", {"22/tcp"}},
+                {"startSsh", true},   {"env", {{"PUBLIC_KEY", order.public_key}}}};
+    // Only RunPod's own images are known to start with /start.sh. A pod has a key that can end only itself.
+    if (image.starts_with("runpod/")) {
+      pod["args"] = fmt::format(
+          "bash -c '(sleep {:.0f}; until runpodctl pod delete $RUNPOD_POD_ID || runpodctl remove pod $RUNPOD_POD_ID; "
+          "do sleep 60; done) & exec /start.sh'",
+          order.lifetime.count());
+    }
+    // No stock has no code of its own.
+    const auto is_unplaced = [](int status, const std::string&) { return status == 400; };
+    return api_.send({"POST", "/v2/pods", json_text(pod), {}, is_unplaced}).at("id").get<std::string>();
+  }
+
+  bool terminate(const std::string& id) override { return api_.remove({"DELETE", "/v2/pods/" + url_encoded(id)}); }
+
+ private:
+  static constexpr const char* default_image = "runpod/pytorch:1.0.2-cu1281-torch280-ubuntu2404";
+
+  static Instance read_pod(const Json& pod) {
+    Instance instance{pod.at("id"), text_in(pod, "name"), pod.at("status")};
+    if (instance.state == "RUNNING") instance.stage = Instance::Stage::running;
+    if (instance.state == "EXITED" || instance.state == "ERROR") instance.stage = Instance::Stage::broken;
+    // The proxy carries only an interactive shell.
+    if (const Json& direct = member_of(member_of(pod, "ssh"), "direct"); !direct.is_null())
+      instance.address = {.host = direct.at("host"), .user = direct.at("username"), .port = direct.at("port")};
+    instance.dollars_per_hour = positive_in(pod, "cost");
+    return instance;
+  }
+
+  Target target_;
+  RestApi api_;
+  int gpu_count_;
+};
+
+}  // namespace
+
+const CloudKind& runpod_cloud() {
+  static const CloudKind kind = {"runpod",
+                                 "RUNPOD_API_KEY",
+                                 {{"gpu", "GPU type, such as NVIDIA A100 80GB PCIe", true},
+                                  {"gpu_count", "GPUs (default: 1)", false, Key::Kind::whole_number},
+                                  {"image", "Container image that starts sshd with PUBLIC_KEY"}},
+                                 open_cloud<RunPod>};
+  return kind;
+}
+
+}  // namespace warpgauge::target

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+
+namespace warpgauge::target {
+
+/// A call to a cloud that failed.
+class Setback : public Error {
+ public:
+  enum class Kind {
+    busy,      ///< Nothing was done, and later it may be.
+    unsure,    ///< It may have been done.
+    no_stock,  ///< Nothing was done, and another offer may do.
+    refused,   ///< Nothing was done, or will be.
+  };
+
+  Setback(Kind kind, const std::string& message, std::string hint = {}, Seconds retry_after = {})
+      : Error(ExitCode::no_verdict, message, std::move(hint), {}), kind_(kind), retry_after_(retry_after) {}
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] bool may_pass() const { return kind_ == Kind::busy || kind_ == Kind::unsure; }
+  /// Before the next try, after so many failures in a row.
+  [[nodiscard]] Seconds delay(int failures) const;
+
+ private:
+  Kind kind_;
+  Seconds retry_after_;
+};
+
+inline constexpr int most_tries = 8;
+
+/// `time`, by WARPGAUGE_WAIT_SCALE.
+Seconds scaled_wait(Seconds time);
+
+/// Calls once. A reply of the wrong shape becomes a Setback.
+void attempt(const std::function<void()>& call);
+
+/// Repeats a call that is safe to repeat, while its setbacks may pass.
+void persist(const std::function<void()>& call, int tries = most_tries);
+
+}  // namespace warpgauge::target

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from workbench import EXAMPLES, INDEX, finding, kinds, paced_add
+from workbench import EXAMPLES, INDEX, ROOT, finding, kinds, paced_add
 
 PROGRAM = f"""#include <cstdlib>
 __global__ void fill(int* x, int n) {{ {INDEX} if (i < n) x[i * STRIDE % n] = 7; }}
@@ -132,3 +132,35 @@ def test_discover_writes_a_config_that_analyze_runs(bench):
         ("vector_add", "pass", "src/vector_add_ref.cpp", None),
     ]
     assert "holds no kernels" in bench.run("discover", "tests").refusal()
+
+
+def use_profiler(bench):
+    bench.use_h100()
+    bench.environment["WARPGAUGE_PROFILER"] = str(ROOT / "tests/standin/profilers/ncu")
+
+
+def test_analyze_reads_hardware_counters_and_times_without_them(bench):
+    use_profiler(bench)
+    arguments = ["analyze", bench.write("add.cu", paced_add(1)), "--arg=n=1000", "--runs=10"]
+    result = bench.run(*arguments).result
+    (kernel,) = result["performance_result"]["kernels"]
+    summary = result["performance_result"]["summary"]
+    assert (result["performance_state"], kernel["dispatch_count"]) == ("SUCCESS", summary["dispatch_count"]["value"])
+    assert summary["Duration"] == {"value": kernel["duration_ns"]["avg"], "unit": "ns"}
+    assert 0 < summary["compute_utilization_percent"]["value"] <= 100
+    assert result["timing"]["median_ns"] == pytest.approx(7008, rel=0.05)
+    assert bench.run(*arguments, "--no-perf").result["performance_state"] == "SKIPPED"
+
+    bench.environment["STANDIN_PROFILER"] = "denied"
+    denied = bench.run(*arguments)
+    assert (denied.status, denied.result["performance_state"], denied.result["timing"]["samples"]) == (0, "FAILED", 10)
+    assert finding(denied.result, "no-counters")["hint"]
+
+
+def test_test_commands_are_ranked_under_the_profiler(bench):
+    use_profiler(bench)
+    arguments = ["compare", bench.write("a.cu", ""), bench.write("b.cu", ""), "-t", "test -f {file}"]
+    answer = bench.run(*arguments)
+    assert (answer.json["winners"][0]["ranked_by"], answer.json["ranking"][1]["change"]) == ("profiler", "same")
+    assert [result["timing"] for result in answer.json["results"]] == [None, None]
+    assert bench.run(*arguments, "--no-perf").json["winners"][0]["winner"] is None

@@ -55,3 +55,10 @@ runs:
       env:
         INPUTS: ${{ toJSON(inputs) }}
       run: exec python3 "$GITHUB_ACTION_PATH/scripts/action.py" "$GITHUB_ACTION_PATH/build/bin/warpgauge"
+    - name: End any rented machine that is left
+      if: always()
+      shell: bash
+      # The journal of leases goes with the job, so no later command would sweep it.
+      run: |
+        program="$GITHUB_ACTION_PATH/build/bin/warpgauge"
+        if [ -x "$program" ]; then "$program" leases --release; fi

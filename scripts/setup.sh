@@ -65,7 +65,8 @@ install_wheels() {
   echo "Installing with pip into .deps/: ${missing[*]}"
   .deps/venv/bin/pip install --quiet --disable-pip-version-check "${missing[@]}"
   (cd .deps && ln -sfn venv/lib/python3*/site-packages/nvidia/cu13 cuda)
-  # nvcc's wheel lacks the unversioned name that `nvcc -cudart shared` links.
+  # nvcc's wheel lacks the folder that it links from, and the unversioned name that `nvcc -cudart shared` links.
+  ln -sfn lib .deps/cuda/lib64
   ln -sfn libcudart.so.13 .deps/cuda/lib/libcudart.so
   printf '%s\n' "${missing[@]}" >>"$installed"
 }

@@ -240,6 +240,10 @@ void NvccBackend::link_program(const fs::path& folder) const {
       offered,
       "-Xlinker=-rpath-link=" + scratch.path().native(),
       "-lwarpgauge_sections"};
+  // The wheels' nvcc looks for libcudadevrt in lib64, and they have it in lib.
+  if (const fs::path& toolkit = request_.toolchain.library_folder; toolkit.filename() == "lib") {
+    arguments.insert(arguments.end(), {"-L", toolkit});
+  }
   if (outline_.includes("cublas_v2.h")) arguments.emplace_back("-lcublas");
   if (outline_.includes("cuda.h") && !for_gpu_) arguments.emplace_back("-lcuda");
   const ProcessResult result = compile(unit, {arguments}, {"program"}).front();

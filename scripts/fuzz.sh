@@ -9,7 +9,7 @@ for source in tests/fuzz/*_fuzzer.cpp; do
   name=$(basename "$source" _fuzzer.cpp)
   work=build-fuzz/work/$name
   mkdir -p "$work/corpus"
-  if ! "build-fuzz/tests/fuzz/${name}_fuzzer" -max_total_time="$1" -timeout=30 -artifact_prefix="$work/" \
+  if ! "build-fuzz/tests/fuzz/${name}_fuzzer" -seed=1 -max_total_time="$1" -timeout=30 -artifact_prefix="$work/" \
     "$work/corpus" "tests/data/fuzz/$name" 2>"$work/log"; then
     tail -n 60 "$work/log" >&2
     exit 1

@@ -65,7 +65,11 @@ std::vector<double> Record::numbers(const std::string& key) const {
   return values;
 }
 
-double Record::number(const std::string& key) const { return numbers(key).at(0); }
+double Record::number(const std::string& key) const {
+  const std::vector<double> values = numbers(key);
+  if (values.empty()) throw std::runtime_error("a \"" + tag_ + "\" record has an empty " + key);
+  return values[0];
+}
 
 std::uint64_t Record::count(const std::string& key) const {
   const double value = number(key);

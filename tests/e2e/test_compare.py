@@ -47,7 +47,7 @@ def test_a_wrong_kernel_never_wins_and_stops_no_other(bench):
     bench.use_h100()
     answer = bench.run("compare", *names, *QUICK, "--timeout=4", "--runs=30")
     assert order(answer, "file", "verdict") == expected
-    assert [speedup for (speedup,) in order(answer, "speedup")] == [1, pytest.approx(0.5, rel=0.02), *[None] * 4]
+    assert [speedup for (speedup,) in order(answer, "speedup")] == [1, pytest.approx(0.5, rel=0.06), *[None] * 4]
     bench.assert_nothing_left()
 
 

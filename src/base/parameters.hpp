@@ -21,6 +21,15 @@ struct Given {
 struct Parameter {
   using Destination = std::variant<bool*, std::optional<std::int64_t>*, std::optional<double>*, std::optional<Given>*,
                                    std::vector<Given>*>;
+  /// What its text may name, for a server that keeps to its roots.
+  enum class Holds {
+    by_value_name,  ///< A `path` for FILE, DIR, PATH, RUN and REF; `words` for COMMAND, PROGRAM, FLAG, WORDS and MODEL.
+    text,
+    path,
+    input,    ///< A path that is only read, so it may be among the store's artifacts.
+    sources,  ///< Paths of source files, which an agent may send as text.
+    words,    ///< Flags or a command, with paths anywhere in them.
+  };
 
   std::string name;  ///< "nvcc-flag"; in snake case as a config key.
   Destination destination;
@@ -33,6 +42,8 @@ struct Parameter {
   char letter = 0;           ///< Of its short flag.
   bool optional = false;     ///< Of a positional argument; all others are.
   bool takes_words = false;  ///< Of a repeatable flag: each word up to the next flag is a value.
+  Holds holds = Holds::by_value_name;
+  bool is_for_terminal = false;  ///< It means nothing to an agent.
 
   [[nodiscard]] bool is_switch() const { return std::holds_alternative<bool*>(destination); }
   [[nodiscard]] bool is_repeatable() const { return std::holds_alternative<std::vector<Given>*>(destination); }

@@ -8,8 +8,12 @@ namespace {
 class Analyze : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"analyze", "Check, time and profile kernels, alone or through their project's own commands",
-            "warpgauge analyze gemm.cu --compile-cmd make --testcase ./test_gemm"};
+    return {"analyze",
+            "Check, time and profile kernels, alone or through their project's own commands",
+            "warpgauge analyze gemm.cu --compile-cmd make --testcase ./test_gemm",
+            "analyze_kernel",
+            Effect::runs_code,
+            "run_id:string results:array"};
   }
 
   Parameters parameters() override { return call_.parameters(); }

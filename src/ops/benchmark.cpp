@@ -12,8 +12,12 @@ namespace {
 class Benchmark : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"benchmark", "Measure a model server's latency and throughput",
-            "warpgauge benchmark --url http://localhost:8000 --concurrency 1,8,64"};
+    return {"benchmark",
+            "Measure a model server's latency and throughput",
+            "warpgauge benchmark --url http://localhost:8000 --concurrency 1,8,64",
+            "benchmark_server",
+            Effect::controls,
+            "run_id:string results:array"};
   }
 
   Parameters parameters() override {

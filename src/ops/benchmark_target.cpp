@@ -69,7 +69,7 @@ class BenchmarkNode : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
     return {"benchmark node", "What `benchmark --target` runs beside the server",
-            "warpgauge benchmark node vllm -m MODEL --workspace DIR"};
+            "warpgauge benchmark node vllm -m MODEL --workspace DIR", "", Effect::internal};
   }
 
   Parameters parameters() override {

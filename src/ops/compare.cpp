@@ -20,8 +20,12 @@ namespace {
 class Compare : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"compare", "Rank kernels on the same inputs, or compare two runs",
-            "warpgauge compare naive.cu tiled.cu --arg N=1024,4096"};
+    return {"compare",
+            "Rank kernels on the same inputs, or compare two runs",
+            "warpgauge compare naive.cu tiled.cu --arg N=1024,4096",
+            "compare_kernels",
+            Effect::runs_code,
+            "run_id:string results:array ranking:array"};
   }
 
   Parameters parameters() override {

@@ -33,8 +33,12 @@ Json config_entry(const kernel::Discovered& found, const fs::path& base, std::se
 class Discover : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"discover", "Find a project's kernels, and write a kernel config for them",
-            "warpgauge discover src -o kernels.yaml"};
+    return {"discover",
+            "Find a project's kernels, and write a kernel config for them",
+            "warpgauge discover src -o kernels.yaml",
+            "discover_kernels",
+            Effect::destroys,
+            "kernels:array config:string"};
   }
 
   Parameters parameters() override {

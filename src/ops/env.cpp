@@ -91,7 +91,12 @@ void add_suite_programs(target::Machine& machine, Json& json, EnvRows& rows) {
 class Env : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"env", "Show this machine's GPUs, driver, compiler and profiler", "warpgauge env --json"};
+    return {"env",
+            "Show this machine's GPUs, driver, compiler and profiler",
+            "warpgauge env --json",
+            "gpu_info",
+            Effect::reads,
+            "gpus:array vendor:string architecture:string compiler:string profiler:object default_target:string"};
   }
 
   Parameters parameters() override { return {}; }

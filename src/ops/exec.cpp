@@ -10,7 +10,12 @@ namespace {
 class Exec : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"exec", "Run a built CUDA program on the CPU engine, checked", "warpgauge exec -- ./solver --size 1000"};
+    return {"exec",
+            "Run a built CUDA program on the CPU engine, checked",
+            "warpgauge exec -- ./solver --size 1000",
+            "exec_program",
+            Effect::runs_code,
+            "run_id:string results:array"};
   }
 
   Parameters parameters() override {

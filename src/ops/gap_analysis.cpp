@@ -13,12 +13,20 @@ namespace {
 class GapAnalysis : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"benchmark gap-analysis", "Analyze a benchmark's traces, and write Magpie's CSV of their kernels",
-            "warpgauge benchmark gap-analysis --trace-dir results/benchmark_vllm --start-pct 50 --end-pct 80"};
+    return {"benchmark gap-analysis",
+            "Analyze a benchmark's traces, and write Magpie's CSV of their kernels",
+            "warpgauge benchmark gap-analysis --trace-dir results/benchmark_vllm --start-pct 50 --end-pct 80",
+            "gap_analysis",
+            Effect::destroys,
+            "run_id:string traces:array ranks:object passed_over:array written:array"};
   }
 
   Parameters parameters() override {
-    Parameters all = {{"trace-dir", &folder_, "DIR", "A torch_trace folder, or the workspace that holds one"},
+    Parameters all = {{.name = "trace-dir",
+                       .destination = &folder_,
+                       .value_name = "DIR",
+                       .help = "A torch_trace folder, or the workspace that holds one",
+                       .holds = Parameter::Holds::input},
                       {.name = "output-dir",
                        .destination = &output_,
                        .value_name = "DIR",

@@ -71,8 +71,12 @@ std::vector<Answers> interview(const Context& context) {
 class Init : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"init", "Write a config with targets: by questions, or by flags",
-            "warpgauge init --provider ssh --name lab --host gpu1.example.org"};
+    return {"init",
+            "Write a config with targets: by questions, or by flags",
+            "warpgauge init --provider ssh --name lab --host gpu1.example.org",
+            "init_config",
+            Effect::controls,
+            "config:string targets:array"};
   }
 
   Parameters parameters() override {

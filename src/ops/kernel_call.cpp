@@ -22,7 +22,8 @@ Parameters KernelCall::parameters() {
        .value_name = "FILE",
        .help = "CUDA, HIP, PyTorch or Triton source files",
        .positional = true,
-       .optional = true},
+       .optional = true,
+       .holds = Parameter::Holds::sources},
       {.name = "target",
        .destination = &targets_,
        .value_name = "NAME",
@@ -86,6 +87,7 @@ kernel::TestRequest KernelCall::make_request(const Context& context) {
   config_ = load_config(config_file_);
   std::vector<kernel::FileRequest> files = named_files(context);
   for (kernel::FileRequest& file : files) file.defaults = config_.settings_for(file.path).overridden_by(file.defaults);
+  if (context.is_for_agent) outputs_.drop_default_folder();
   outputs_.check();
   return {sweep_.expand(files, flags_), !is_test() && !no_perf_, mutate_, false, context.progress};
 }

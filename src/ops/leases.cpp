@@ -33,7 +33,12 @@ std::string abandoned_sentence(const LeaseStatus& lease) {
 class Leases : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"leases", "List the rented machines, or end those that no command is using", "warpgauge leases --release"};
+    return {"leases",
+            "List the rented machines, or end those that no command is using",
+            "warpgauge leases --release",
+            "leases",
+            Effect::destroys,
+            "leases:array"};
   }
 
   Parameters parameters() override {

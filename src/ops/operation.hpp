@@ -9,6 +9,10 @@
 #include "base/parameters.hpp"
 #include "report/style.hpp"
 
+namespace warpgauge {
+struct Run;
+}
+
 namespace warpgauge::ops {
 
 /// What a front end offers an operation while it runs.
@@ -18,6 +22,18 @@ struct Context {
   std::function<void(const std::string&)> progress;
   std::function<void(const std::string&)> warn;
   std::function<std::string(const std::string&)> ask;  ///< Null where there is nobody to ask.
+  bool is_for_agent = false;                           ///< Then no output folder is made unless one is asked for.
+  std::function<std::string(Run)> record;  ///< Takes a run in the store's place, and returns its id. It may be null.
+};
+
+/// The most that an operation does. The MCP server marks its tool by this, and decides by it whether to offer one.
+enum class Effect {
+  reads,      ///< It changes nothing.
+  adds,       ///< It records a run, or makes new files. An agent cannot name one that exists, but for an input.
+  destroys,   ///< It may delete or overwrite.
+  runs_code,  ///< It runs the caller's code, and can do so with no network and no store.
+  controls,   ///< It runs the caller's code or commands, and needs the network or the machine itself.
+  internal,   ///< Only warpgauge calls it, so it is no tool.
 };
 
 struct Outcome {
@@ -34,6 +50,9 @@ class Operation {
     std::string name;  ///< "runs list"
     std::string summary;
     std::string example;
+    std::string tool;  ///< "list_runs". The default is the name in snake case.
+    Effect effect = Effect::runs_code;
+    std::string returns;  ///< The main fields of its JSON, with their types: "run_id:string results:array".
   };
 
   Operation() = default;

@@ -43,7 +43,8 @@ Parameters Outputs::parameters() {
                      .destination = &format_,
                      .value_name = "FORMAT",
                      .help = "Of stdout: text (default), markdown, junit, csv or sarif",
-                     .choices = {"text"}}};
+                     .choices = {"text"},
+                     .is_for_terminal = true}};
   for (std::size_t i = 0; i < files_.size(); ++i) {
     const report::Format& format = report::formats[i];
     all[1].choices.emplace_back(format.name);

@@ -69,7 +69,7 @@ std::unique_ptr<store::RunStore> store_to_record_in(const Context& context) try 
 std::string record(Run run, Json document, const fs::path& folder, const Context& context, Json& json) {
   try {
     add_environment(run, std::move(document), folder);
-    const std::string id = store_to_record_in(context)->record(std::move(run));
+    const std::string id = context.record ? context.record(std::move(run)) : store_run(std::move(run), context);
     json["run_id"] = id;
     return context.style.paint(report::Colour::faint, "run " + id) + "\n";
   } catch (const Error& error) {
@@ -89,6 +89,8 @@ void add_environment(Run& run, Json document, const fs::path& folder) {
   document["environment"]["git"] = git;
   run.document = json_text(document);
 }
+
+std::string store_run(Run run, const Context& context) { return store_to_record_in(context)->record(std::move(run)); }
 
 std::unique_ptr<store::RunStore> open_store(const Context& context) {
   return store::open_run_store(data_folder(), store::team_settings(), context.warn);

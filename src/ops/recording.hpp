@@ -10,6 +10,9 @@ namespace warpgauge::ops {
 /// The team store where one is set, else the embedded one.
 std::unique_ptr<store::RunStore> open_store(const Context& context);
 
+/// Returns its id. With a mistake in the team store's settings, it is kept here.
+std::string store_run(Run run, const Context& context);
+
 /// Gives `run` the document, with this host and the commit that `folder` is checked out at.
 void add_environment(Run& run, Json document, const fs::path& folder);
 

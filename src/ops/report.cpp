@@ -30,8 +30,12 @@ bool open_in_browser(const fs::path& file) {
 class ReportCommand : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"report", "Write runs of any kind as one HTML file that needs no network",
-            "warpgauge report 3f2a9c 81d0e4 -o report.html"};
+    return {"report",
+            "Write runs of any kind as one HTML file that needs no network",
+            "warpgauge report 3f2a9c 81d0e4 -o report.html",
+            "write_report",
+            Effect::destroys,
+            "file:string run_ids:array"};
   }
 
   Parameters parameters() override {
@@ -56,7 +60,10 @@ class ReportCommand : public Operation {
              .value_name = "TEXT",
              .help = "Default: warpgauge report",
              .letter = 't'},
-            {"open", &opens_, "", "Show it with $BROWSER, or else xdg-open"}};
+            {.name = "open",
+             .destination = &opens_,
+             .help = "Show it with $BROWSER, or else xdg-open",
+             .is_for_terminal = true}};
   }
 
   Outcome run(const Context& context, Json& json) override {

@@ -21,7 +21,12 @@ namespace {
 class RunSuite : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"run", "Benchmark a machine or a cluster, and name what is below par", "warpgauge run --local"};
+    return {"run",
+            "Benchmark a machine or a cluster, and name what is below par",
+            "warpgauge run --local",
+            "run_suite",
+            Effect::controls,
+            "run_id:string verdict:string findings:array nodes:array"};
   }
 
   Parameters parameters() override {

@@ -20,8 +20,12 @@ Json dated_json(const Run& run) {
 class RunsList : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs list", "List or search the recorded runs, newest first",
-            "warpgauge runs list --alias serve --tag framework=vllm --metric 'tpot_ms<20' --since 7d"};
+    return {"runs list",
+            "List or search the recorded runs, newest first",
+            "warpgauge runs list --alias serve --tag framework=vllm --metric 'tpot_ms<20' --since 7d",
+            "list_runs",
+            Effect::reads,
+            "runs:array"};
   }
 
   Parameters parameters() override {
@@ -51,8 +55,12 @@ class RunsList : public Operation {
 class RunsExport : public RunsList {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs export", "Write runs as CSV or JSON",
-            "warpgauge runs export --format csv --alias serve -o serve.csv"};
+    return {"runs export",
+            "Write runs as CSV or JSON",
+            "warpgauge runs export --format csv --alias serve -o serve.csv",
+            "export_runs",
+            Effect::destroys,
+            "runs:array file:string csv:string"};
   }
 
   Parameters parameters() override {
@@ -90,7 +98,12 @@ class RunsExport : public RunsList {
 class RunsShow : public RunOperation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs show", "Show one recorded run", "warpgauge runs show 3f2a9c --json"};
+    return {"runs show",
+            "Show one recorded run",
+            "warpgauge runs show 3f2a9c --json",
+            "show_run",
+            Effect::reads,
+            "run_id:string alias:string status:string metrics:object params:object tags:object artifacts:array"};
   }
 
   Outcome run(const Context& context, Json& json) override {
@@ -108,8 +121,12 @@ class RunsShow : public RunOperation {
 class RunsLocate : public RunOperation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs locate", "Print the folder in which a run's files can be read",
-            "ls \"$(warpgauge runs locate 3f2a9c)\""};
+    return {"runs locate",
+            "Print the folder in which a run's files can be read",
+            "ls \"$(warpgauge runs locate 3f2a9c)\"",
+            "locate_run",
+            Effect::reads,
+            "run_id:string dir:string artifacts:array"};
   }
 
   Outcome run(const Context& context, Json& json) override {
@@ -124,7 +141,12 @@ class RunsLocate : public RunOperation {
 class RunsDownload : public RunOperation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs download", "Copy a run's files to a folder, and check them", "warpgauge runs download 3f2a9c traces"};
+    return {"runs download",
+            "Copy a run's files to a folder, and check them",
+            "warpgauge runs download 3f2a9c traces",
+            "download_run",
+            Effect::destroys,
+            "run_id:string dir:string files:array"};
   }
 
   Parameters parameters() override {

@@ -73,8 +73,12 @@ std::string describe_shift(const store::Shift& shift, const std::vector<Run>& ru
 class RunsHistory : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs history", "Show a metric over time, and the commits at which it shifted",
-            "warpgauge runs history median_ns --alias matmul"};
+    return {"runs history",
+            "Show a metric over time, and the commits at which it shifted",
+            "warpgauge runs history median_ns --alias matmul",
+            "run_history",
+            Effect::reads,
+            "metric:string points:array shifts:array"};
   }
 
   Parameters parameters() override {

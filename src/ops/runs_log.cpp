@@ -12,8 +12,12 @@ namespace {
 class RunsLog : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs log", "Record a run of any other tool, with its files",
-            "warpgauge runs log serve --chip gpu --metric tpot_ms=18.2 --param batch=8 --artifact trace.nsys-rep"};
+    return {"runs log",
+            "Record a run of any other tool, with its files",
+            "warpgauge runs log serve --chip gpu --metric tpot_ms=18.2 --param batch=8 --artifact trace.nsys-rep",
+            "log_run",
+            Effect::adds,
+            "run_id:string"};
   }
 
   Parameters parameters() override {
@@ -28,7 +32,11 @@ class RunsLog : public Operation {
             {"metric", &metrics_, "KEY=NUMBER", "A result"},
             {"param", &params_, "KEY=VALUE", "A setting"},
             {"tag", &tags_, "KEY=VALUE", "Anything else to find it by"},
-            {"artifact", &artifacts_, "PATH", "A file to keep, or a folder of files"},
+            {.name = "artifact",
+             .destination = &artifacts_,
+             .value_name = "PATH",
+             .help = "A file to keep, or a folder of files",
+             .holds = Parameter::Holds::input},
             store_.parameter()};
   }
 

@@ -14,7 +14,12 @@ namespace {
 class RunsPush : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs push", "Copy this machine's runs to the team store; safe to repeat", "warpgauge runs push --dry-run"};
+    return {"runs push",
+            "Copy this machine's runs to the team store; safe to repeat",
+            "warpgauge runs push --dry-run",
+            "push_runs",
+            Effect::adds,
+            "pushed:array failed:array"};
   }
 
   Parameters parameters() override {

@@ -45,8 +45,15 @@ class RunsHold : public RunOperation {
   explicit RunsHold(bool holds) : holds_(holds) {}
 
   [[nodiscard]] Description describe() const override {
-    if (holds_) return {"runs hold", "Keep a run from gc, and from purge unless forced", "warpgauge runs hold 3f2a9c"};
-    return {"runs release", "End a run's hold", "warpgauge runs release 3f2a9c"};
+    if (holds_)
+      return {"runs hold",
+              "Keep a run from gc, and from purge unless forced",
+              "warpgauge runs hold 3f2a9c",
+              "hold_run",
+              Effect::adds,
+              "run_id:string held:boolean"};
+    return {"runs release", "End a run's hold", "warpgauge runs release 3f2a9c",
+            "release_run",  Effect::destroys,   "run_id:string held:boolean"};
   }
 
   Outcome run(const Context& context, Json& json) override {
@@ -64,7 +71,12 @@ class RunsHold : public RunOperation {
 class RunsPurge : public RunOperation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs purge", "Delete a run and its files", "warpgauge runs purge 3f2a9c --dry-run"};
+    return {"runs purge",
+            "Delete a run and its files",
+            "warpgauge runs purge 3f2a9c --dry-run",
+            "purge_run",
+            Effect::destroys,
+            "removed:array"};
   }
 
   Parameters parameters() override {
@@ -89,8 +101,12 @@ class RunsPurge : public RunOperation {
 class RunsGc : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"runs gc", "Clear what unfinished and deleted runs left, and old runs if asked",
-            "warpgauge runs gc --older-than 90d --dry-run"};
+    return {"runs gc",
+            "Clear what unfinished and deleted runs left, and old runs if asked",
+            "warpgauge runs gc --older-than 90d --dry-run",
+            "gc_runs",
+            Effect::destroys,
+            "removed:array kept:array"};
   }
 
   Parameters parameters() override {

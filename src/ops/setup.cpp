@@ -12,8 +12,12 @@ namespace {
 class Setup : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"setup", "Write the machine suite's configs, and fetch CUDA's libraries, HPL and HPCG",
-            "warpgauge setup --cuda 13"};
+    return {"setup",
+            "Write the machine suite's configs, and fetch CUDA's libraries, HPL and HPCG",
+            "warpgauge setup --cuda 13",
+            "setup_suite",
+            Effect::controls,
+            "steps:array"};
   }
 
   Parameters parameters() override {

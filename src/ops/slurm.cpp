@@ -39,8 +39,12 @@ std::string jobs_text(const suite::ClusterRun& cluster, const Context& context, 
 class SlurmSubmit : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"slurm submit", "Queue the machine suite on every node of a partition",
-            "warpgauge slurm submit -c cluster.yaml"};
+    return {"slurm submit",
+            "Queue the machine suite on every node of a partition",
+            "warpgauge slurm submit -c cluster.yaml",
+            "slurm_submit",
+            Effect::controls,
+            "output_dir:string jobs:array"};
   }
 
   Parameters parameters() override {
@@ -71,7 +75,8 @@ Parameters cluster_run_parameters(SuiteCall& call) {
 class SlurmStatus : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"slurm status", "Show how far each node of a cluster run is", "warpgauge slurm status"};
+    return {"slurm status", "Show how far each node of a cluster run is", "warpgauge slurm status", "slurm_status",
+            Effect::reads,  "output_dir:string jobs:array ended:boolean"};
   }
 
   Parameters parameters() override { return cluster_run_parameters(call_); }
@@ -87,7 +92,12 @@ class SlurmStatus : public Operation {
 class SlurmCollect : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"slurm collect", "Judge a cluster run, and record it once", "warpgauge slurm collect --wait"};
+    return {"slurm collect",
+            "Judge a cluster run, and record it once",
+            "warpgauge slurm collect --wait",
+            "slurm_collect",
+            Effect::controls,
+            "run_id:string verdict:string findings:array nodes:array"};
   }
 
   Parameters parameters() override {
@@ -113,7 +123,7 @@ class SlurmNode : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
     return {"slurm node", "What each job of a cluster run does: measure its node, and write a file",
-            "warpgauge slurm node -c cluster.yaml --file node.json"};
+            "warpgauge slurm node -c cluster.yaml --file node.json", "", Effect::internal};
   }
 
   Parameters parameters() override {

@@ -25,7 +25,8 @@ void add_problem(const target::Target& target, Json& entry) {
 class Targets : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"targets", "List the targets", "warpgauge targets --config gpuci.yml"};
+    return {"targets",      "List the targets", "warpgauge targets --config gpuci.yml",
+            "list_targets", Effect::reads,      "targets:array"};
   }
 
   Parameters parameters() override { return {config_parameter(config_)}; }
@@ -63,8 +64,12 @@ class Targets : public Operation {
 class Check : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"check", "See whether each target can serve: login, GPU and compiler, or key, price and stock",
-            "warpgauge check --target h100"};
+    return {"check",
+            "See whether each target can serve: login, GPU and compiler, or key, price and stock",
+            "warpgauge check --target h100",
+            "check_targets",
+            Effect::controls,
+            "targets:array"};
   }
 
   Parameters parameters() override {

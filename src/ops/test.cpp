@@ -11,8 +11,12 @@ namespace {
 class Test : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"test", "Check kernels or programs, and time them on a GPU",
-            "warpgauge test add.cu --arg N=1000 --reference add_ref.cpp"};
+    return {"test",
+            "Check kernels or programs, and time them on a GPU",
+            "warpgauge test add.cu --arg N=1000 --reference add_ref.cpp",
+            "test_kernel",
+            Effect::runs_code,
+            "run_id:string results:array"};
   }
 
   Parameters parameters() override {

@@ -24,8 +24,12 @@ std::string checked_output(const std::optional<Given>& file) {
 class TraceCommand : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"trace", "Explain a profiler's trace: where the time went, and why the GPU sat idle",
-            "warpgauge trace torch_trace/ --show gaps"};
+    return {"trace",
+            "Explain a profiler's trace: where the time went, and why the GPU sat idle",
+            "warpgauge trace torch_trace/ --show gaps",
+            "analyze_trace",
+            Effect::adds,
+            "run_id:string traces:array ranks:object passed_over:array written:array"};
   }
 
   Parameters parameters() override {
@@ -34,7 +38,8 @@ class TraceCommand : public Operation {
          .destination = &paths_,
          .value_name = "PATH",
          .help = "Traces of PyTorch, Nsight Systems or rocprofv3, plain, gzip or zstd; folders of them; - for stdin",
-         .positional = true},
+         .positional = true,
+         .holds = Parameter::Holds::input},
         {"diff", &diff_, "", "Show what changed from the first path to the second"},
         {"show", &shown_, "TABLE,...", "More tables (-v for all): " + join(report::trace_section_names(), ", ")},
         {"slice", &slice_, "FILE", "Write the window as a trace for Perfetto"},

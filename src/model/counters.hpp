@@ -27,7 +27,17 @@ struct Counters {
   std::uint64_t atomic_requests = 0;
   std::uint64_t branches = 0;
   std::uint64_t warp_instructions = 0;
-  std::uint64_t flops = 0;  ///< Over all lanes; a fused multiply-add is two.
+  std::uint64_t flops = 0;              ///< Over all lanes; a fused multiply-add is two.
+  std::uint64_t lane_instructions = 0;  ///< Each warp instruction, once for each lane that reached it.
+  std::uint64_t fma_instructions = 0;   ///< Of warps, as are the rest.
+  std::uint64_t double_instructions = 0;
+  std::uint64_t float_to_double_conversions = 0;
+  std::uint64_t double_to_float_conversions = 0;
+
+  [[nodiscard]] std::uint64_t conflicts() const { return shared_load_conflicts + shared_store_conflicts; }
+  /// The two costs that stand in for a time: sectors, and instructions with the extra passes of bank conflicts.
+  [[nodiscard]] std::uint64_t traffic() const { return global_load_sectors + global_store_sectors; }
+  [[nodiscard]] std::uint64_t work() const { return warp_instructions + conflicts(); }
 
   Counters& operator+=(const Counters& other);
   friend bool operator==(const Counters&, const Counters&) = default;
@@ -50,6 +60,11 @@ inline constexpr auto counter_fields = std::to_array<std::pair<std::string_view,
     {"branches", &Counters::branches},
     {"warp_instructions", &Counters::warp_instructions},
     {"flops", &Counters::flops},
+    {"lane_instructions", &Counters::lane_instructions},
+    {"fma_instructions", &Counters::fma_instructions},
+    {"double_instructions", &Counters::double_instructions},
+    {"float_to_double_conversions", &Counters::float_to_double_conversions},
+    {"double_to_float_conversions", &Counters::double_to_float_conversions},
 });
 
 inline Counters& Counters::operator+=(const Counters& other) {

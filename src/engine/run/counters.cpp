@@ -15,12 +15,27 @@ struct PlaceCounts {
   std::array<u64, class_names.size()> mix{};
 };
 
+void add_arithmetic(const Source& source, u64 executions, Counters& counters) {
+  const bool converts = source.instruction_class == InstructionClass::conversion;
+  if (!converts && source.instruction_class != InstructionClass::floating) return;
+  const ptx::Instruction& instruction = *source.instruction;
+  if (instruction.opcode == "fma" || instruction.opcode == "mad") counters.fma_instructions += executions;
+  if (!instruction.has("f64")) return;
+  counters.double_instructions += executions;
+  if (!converts || !instruction.has("f32")) return;
+  // The type that is converted from comes last.
+  (instruction.modifiers.back() == "f32" ? counters.float_to_double_conversions
+                                         : counters.double_to_float_conversions) += executions;
+}
+
 void add_run(const Program& program, const Site& site, const SiteCounts& counts, std::vector<PlaceCounts>& places) {
   for (u32 i = site.first; i < site.end; ++i) {
     const Source& source = program.sources[i];
     PlaceCounts& place = places[source.place];
     place.counters.warp_instructions += counts.executions;
+    place.counters.lane_instructions += counts.amount;
     place.counters.flops += counts.amount * source.flops;
+    add_arithmetic(source, counts.executions, place.counters);
     place.mix[static_cast<std::size_t>(source.instruction_class)] += counts.executions;
   }
 }

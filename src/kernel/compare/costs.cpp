@@ -74,9 +74,7 @@ class ReasonList {
 }  // namespace
 
 Costs::Costs(const Counters& counters)
-    : traffic(static_cast<double>(counters.global_load_sectors + counters.global_store_sectors)),
-      work(static_cast<double>(counters.warp_instructions + counters.shared_load_conflicts +
-                               counters.shared_store_conflicts)) {}
+    : traffic(static_cast<double>(counters.traffic())), work(static_cast<double>(counters.work())) {}
 
 double Costs::product() const { return std::max(traffic, 1.0) * std::max(work, 1.0); }
 

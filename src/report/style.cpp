@@ -14,12 +14,6 @@ std::size_t width_of(const std::string& text) {
   return std::count_if(text.begin(), text.end(), [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
 }
 
-std::string scaled(double value, const std::vector<const char*>& units) {
-  std::size_t unit = 0;
-  for (; value >= 999.95 && unit + 1 < units.size(); ++unit) value /= 1000;
-  return fmt::format("{:.4g} {}", value, units[unit]);
-}
-
 }  // namespace
 
 std::string Style::paint(Colour chosen, const std::string& text) const {
@@ -46,13 +40,5 @@ std::string table(const Style& style, const std::vector<std::vector<Cell>>& rows
   }
   return text;
 }
-
-std::string duration_text(double nanoseconds) { return scaled(nanoseconds, {"ns", "µs", "ms", "s"}); }
-
-std::string amount_text(double amount, const std::string& unit) {
-  return scaled(amount, {"", "k", "M", "G", "T", "P"}) + unit;
-}
-
-std::string rate_text(double bytes_per_s) { return amount_text(bytes_per_s, "B/s"); }
 
 }  // namespace warpgauge::report

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/quantities.hpp"
+
 namespace warpgauge::report {
 
 enum class Colour { plain, bold, faint, red, green, yellow, blue };
@@ -25,11 +27,6 @@ struct Cell {
 /// Aligned columns; the first row is the heading. Columns from `first_number` on are set to the right.
 std::string table(const Style& style, const std::vector<std::vector<Cell>>& rows, std::size_t first_number = SIZE_MAX);
 
-/// "5.79 µs"
-std::string duration_text(double nanoseconds);
-/// "2.17 GFLOP/s" for the unit "FLOP/s".
-std::string amount_text(double amount, const std::string& unit);
-/// "2.17 TB/s"
-std::string rate_text(double bytes_per_s);
+using warpgauge::amount_text, warpgauge::duration_text, warpgauge::rate_text;
 
 }  // namespace warpgauge::report

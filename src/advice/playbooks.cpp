@@ -26,8 +26,8 @@ std::vector<Playbook> read_playbooks() {
   const fs::path folder = runtime_folder() / "playbooks";
   std::vector<Playbook> all;
   std::error_code missing;
-  for (const fs::path file : fs::directory_iterator(folder, missing)) {
-    if (file.extension() == ".md") all.push_back(read_playbook(file));
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, missing)) {
+    if (entry.path().extension() == ".md") all.push_back(read_playbook(entry.path()));
   }
   if (all.empty()) throw environment_error("holds no playbooks", "install warpgauge again", {folder});
   std::ranges::sort(all, {}, &Playbook::id);
@@ -63,21 +63,20 @@ std::set<std::string> stems_of(std::string_view query) {
   return stems;
 }
 
-/// How many of the stems it holds; then how prominently.
-std::pair<int, std::ptrdiff_t> relevance(const Playbook& playbook, const std::set<std::string>& stems) {
-  const std::vector<std::string> heading = words_of(playbook.id + " " + playbook.title),
-                                 summary = words_of(playbook.summary), text = words_of(playbook.text);
-  std::pair<int, std::ptrdiff_t> score;
-  for (const std::string& stem : stems) {
-    const auto hits = [&](const std::vector<std::string>& words, std::ptrdiff_t most) {
-      return std::min(most, std::ranges::count_if(words, [&](auto& word) { return word.starts_with(stem); }));
-    };
-    const std::ptrdiff_t weight = 20 * hits(heading, 1) + 5 * hits(summary, 1) + hits(text, 10);
-    score.first += weight > 0 ? 1 : 0;
-    score.second += weight;
-  }
-  return score;
+/// How prominently it has words that begin so; 0 where it has none.
+double prominence(const Playbook& playbook, const std::string& stem) {
+  const auto hits = [&](const std::string& text, std::ptrdiff_t most) {
+    return std::min(most, std::ranges::count_if(words_of(text), [&](auto& word) { return word.starts_with(stem); }));
+  };
+  return static_cast<double>(20 * hits(playbook.id + " " + playbook.title, 1) + 5 * hits(playbook.summary, 1) +
+                             hits(playbook.text, 10));
 }
+
+struct Match {
+  const Playbook* playbook;
+  int words = 0;
+  double score = 0;
+};
 
 }  // namespace
 
@@ -93,12 +92,28 @@ const Playbook* find_playbook(std::string_view id) {
 
 std::vector<const Playbook*> search_playbooks(std::string_view query) {
   const std::set<std::string> stems = stems_of(query);
-  std::vector<std::pair<std::pair<int, std::ptrdiff_t>, const Playbook*>> scored;
-  for (const Playbook& playbook : playbooks()) scored.emplace_back(relevance(playbook, stems), &playbook);
-  std::ranges::stable_sort(scored, [](auto& a, auto& b) { return a.first > b.first; });
+  const std::string phrase = join(words_of(query), " ");
+  std::vector<Match> matches;
+  for (const Playbook& playbook : playbooks()) {
+    const bool has_phrase = stems.size() > 1 && contains(join(words_of(playbook.text), " "), phrase);
+    matches.push_back({&playbook, 0, has_phrase ? 10.0 : 0});
+  }
+  for (const std::string& stem : stems) {
+    std::vector<double> weights(matches.size());
+    std::ranges::transform(playbooks(), weights.begin(), [&](const Playbook& each) { return prominence(each, stem); });
+    // A word that few playbooks have tells more.
+    const auto holders = static_cast<double>(std::ranges::count_if(weights, [](double weight) { return weight > 0; }));
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      if (weights[i] == 0) continue;
+      ++matches[i].words;
+      matches[i].score += weights[i] / holders;
+    }
+  }
+  std::ranges::stable_sort(matches, std::greater(),
+                           [](const Match& each) { return std::pair(each.words, each.score); });
   std::vector<const Playbook*> found;
-  for (const auto& [score, playbook] : scored) {
-    if (score.first > 0 && score.first == scored[0].first.first) found.push_back(playbook);
+  for (const Match& match : matches) {
+    if (match.words > 0 && match.words == matches[0].words) found.push_back(match.playbook);
   }
   return found;
 }

@@ -15,17 +15,43 @@ Timing read_stored_timing(const Json& json) {
                 .launches_per_sample = json.at("launches_per_sample"),
                 .stopped_by = json.at("stopped_by"),
                 .launch_latency_excluded = json.at("launch_latency_excluded"),
-                .sm_clock_mhz = optional_field<double>(json, "sm_clock_mhz")};
+                .empty_kernel_ns = optional_field<double>(json, "empty_kernel_ns"),
+                .sm_clock_mhz = optional_field<double>(json, "sm_clock_mhz"),
+                .buffer_bytes = optional_field<std::uint64_t>(json, "buffer_bytes"),
+                .peak_bytes_per_s = optional_field<double>(json, "peak_bytes_per_s")};
   if (timing.samples_ns.empty()) throw std::invalid_argument("a timing has no samples");
   return timing;
 }
 
 CaseSummary read_case(const Json& json) {
-  CaseSummary shape{.seeds = json.at("seeds"), .timed = json.at("timed")};
+  CaseSummary shape{
+      .grid = json.at("grid"), .block = json.at("block"), .seeds = json.at("seeds"), .timed = json.at("timed")};
   for (const auto& [name, value] : json.at("scalars").items())
     shape.scalars.emplace_back(name, number_from_json(value));
   for (const auto& [name, count] : json.at("element_counts").items()) shape.element_counts.emplace_back(name, count);
   return shape;
+}
+
+KernelCounters read_kernel_counters(const Json& json) {
+  KernelCounters kernel{json.at("name"), json.at("dispatch_count"), json.value("dispatch_count_is_capped", false)};
+  const Json& reasons = json.at("not_measured");
+  kernel.no_duration_reason = text_field(reasons, "profiled_duration_ns");
+  if (holds(json, "profiled_duration_ns")) {
+    const Json& ns = json["profiled_duration_ns"];
+    kernel.profiled_duration_ns = {ns.at("avg"), ns.at("min"), ns.at("max"), ns.at("total")};
+  }
+  for (const HardwareMetricName& name : hardware_metric_names) {
+    const std::string key(name.key);
+    kernel[name.metric] = {optional_field<double>(json, key.c_str()), text_field(reasons, key.c_str())};
+  }
+  return kernel;
+}
+
+HardwareCounters read_hardware_counters(const Json& json) {
+  HardwareCounters counters{.profiler = text_field(json, "profiler"),
+                            .unavailable_reason = text_field(json, "unavailable_reason")};
+  for (const Json& kernel : json.at("kernels")) counters.kernels.push_back(read_kernel_counters(kernel));
+  return counters;
 }
 
 TestResult read_result(const Json& json) {
@@ -52,10 +78,13 @@ TestResult read_result(const Json& json) {
                         .spill_store_bytes = used.at("spill_store_bytes"),
                         .occupancy = optional_field<double>(used, "occupancy")};
   }
+  if (holds(json, "hardware_counters")) result.hardware_counters = read_hardware_counters(json["hardware_counters"]);
   for (const Json& shape : json.at("cases")) result.cases.push_back(read_case(shape));
   for (const Json& launch : json.at("launches")) {
     result.launches.push_back({.kernel = launch.at("kernel"),
                                .calls = launch.at("calls"),
+                               .grid = launch.at("grid"),
+                               .block = launch.at("block"),
                                .counters = launch.at("counters").get<Counters>(),
                                .lines = launch.at("lines").get<std::vector<LineCounters>>()});
   }

@@ -21,6 +21,19 @@ std::optional<double> KernelTime::deviation_ns() const {
   return std::sqrt(squared_deviations / static_cast<double>(calls - 1));
 }
 
+const char* Loss::meaning() const {
+  constexpr std::pair<const char*, const char*> meanings[] = {
+      {"data-loader", "idle: waiting for data"},      {"sync", "idle: the host had waited for it"},
+      {"launch", "idle: the host launched late"},     {"stream-wait", "idle: waiting for another stream"},
+      {"copy", "idle: the host was in a copy"},       {"exposed-communication", "collectives with no compute"},
+      {"pageable-copy", "copies of pageable memory"}, {"exposed-copy", "host copies with no compute"},
+      {"tiny-kernels", "runs of kernels under 10 µs"}};
+  for (const auto& [name, meaning] : meanings) {
+    if (cause == name) return meaning;
+  }
+  return "idle: no cause in the trace";
+}
+
 std::vector<KernelTime> merged_kernels(const std::vector<TraceReport>& reports) {
   std::map<std::string_view, KernelTime> by_name;
   for (const TraceReport& report : reports) {

@@ -73,6 +73,9 @@ struct Loss {
   std::string cause;  ///< An idle cause, "exposed-communication", "pageable-copy", "exposed-copy" or "tiny-kernels".
   std::int64_t total_ns = 0;
   std::string where;  ///< The operator or kernel with the largest part of it.
+
+  /// "idle: waiting for data"
+  [[nodiscard]] const char* meaning() const;
 };
 
 struct OperatorTime {

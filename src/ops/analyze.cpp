@@ -13,7 +13,7 @@ class Analyze : public Operation {
             "warpgauge analyze gemm.cu --compile-cmd make --testcase ./test_gemm",
             "analyze_kernel",
             Effect::runs_code,
-            "run_id:string results:array"};
+            "run_id:string results:array advice:array"};
   }
 
   Parameters parameters() override { return call_.parameters(); }

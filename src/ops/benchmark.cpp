@@ -17,7 +17,7 @@ class Benchmark : public Operation {
             "warpgauge benchmark --url http://localhost:8000 --concurrency 1,8,64",
             "benchmark_server",
             Effect::controls,
-            "run_id:string results:array"};
+            "run_id:string results:array advice:array"};
   }
 
   Parameters parameters() override {

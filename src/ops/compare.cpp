@@ -25,7 +25,7 @@ class Compare : public Operation {
             "warpgauge compare naive.cu tiled.cu --arg N=1024,4096",
             "compare_kernels",
             Effect::runs_code,
-            "run_id:string results:array ranking:array"};
+            "run_id:string results:array ranking:array advice:array"};
   }
 
   Parameters parameters() override {

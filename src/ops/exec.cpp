@@ -15,7 +15,7 @@ class Exec : public Operation {
             "warpgauge exec -- ./solver --size 1000",
             "exec_program",
             Effect::runs_code,
-            "run_id:string results:array"};
+            "run_id:string results:array advice:array"};
   }
 
   Parameters parameters() override {

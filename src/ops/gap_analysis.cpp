@@ -18,7 +18,7 @@ class GapAnalysis : public Operation {
             "warpgauge benchmark gap-analysis --trace-dir results/benchmark_vllm --start-pct 50 --end-pct 80",
             "gap_analysis",
             Effect::destroys,
-            "run_id:string traces:array ranks:object passed_over:array written:array"};
+            "run_id:string traces:array ranks:object passed_over:array written:array advice:array"};
   }
 
   Parameters parameters() override {

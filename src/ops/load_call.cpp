@@ -227,7 +227,7 @@ Outcome LoadCall::finish(const ServeRun& served, const Context& context, Json& j
   index_loads(served, run);
   const std::string text = report::serve_text(context.style, served);
   return {.code = served.exit_code(),
-          .text = text + recording_.finish(std::move(run), context, json),
+          .text = text + recording_.finish(std::move(run), context, json, {.server = &served}),
           .is_partial = served.was_interrupted};
 }
 

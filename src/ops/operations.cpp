@@ -8,7 +8,7 @@ std::vector<std::unique_ptr<Operation>> all_operations() {
        {make_test, make_analyze, make_compare, make_discover, make_exec, make_init, make_targets, make_check,
         make_leases, make_env, make_trace, make_gap_analysis, make_benchmark_node, make_benchmark, make_report})
     operations.push_back(make());
-  for (const auto make : {make_playbooks}) operations.push_back(make());
+  for (const auto make : {make_advise, make_playbooks}) operations.push_back(make());
   for (const auto make :
        {make_setup, make_run_suite, make_slurm_submit, make_slurm_status, make_slurm_collect, make_slurm_node})
     operations.push_back(make());

@@ -21,6 +21,7 @@ std::unique_ptr<Operation> make_gap_analysis();
 std::unique_ptr<Operation> make_benchmark();
 std::unique_ptr<Operation> make_benchmark_node();
 std::unique_ptr<Operation> make_report();
+std::unique_ptr<Operation> make_advise();
 std::unique_ptr<Operation> make_playbooks();
 std::unique_ptr<Operation> make_init();
 std::unique_ptr<Operation> make_targets();

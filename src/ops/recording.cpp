@@ -11,6 +11,7 @@
 #include "model/result_json.hpp"
 #include "ops/bills.hpp"
 #include "ops/environment.hpp"
+#include "ops/next_steps.hpp"
 #include "ops/source_excerpts.hpp"
 #include "store/backed_store.hpp"
 
@@ -96,13 +97,21 @@ std::unique_ptr<store::RunStore> open_store(const Context& context) {
   return store::open_run_store(data_folder(), store::team_settings(), context.warn);
 }
 
-std::string Recording::finish(Run run, const Context& context, Json& json) const {
+std::string latest_run_id(const Context& context) {
+  const std::vector<Run> latest = open_store(context)->list(std::nullopt, 1);
+  if (latest.empty())
+    throw input_error("no run has been recorded yet", "make one first, as with `warpgauge run --local`");
+  return latest[0].id;
+}
+
+std::string Recording::finish(Run run, const Context& context, Json& json, const advice::Results& results) const {
   json["run_id"] = nullptr;
-  if (disabled) return {};
+  std::string steps = next_steps(results, context, json);
+  if (disabled) return steps;
   Json document = run.document.empty() ? json : Json::parse(run.document);
   document.erase("schema");
   document.erase("run_id");
-  return record(std::move(run), std::move(document), fs::current_path(), context, json);
+  return steps + record(std::move(run), std::move(document), fs::current_path(), context, json);
 }
 
 std::string Recording::finish(const std::string& command, const KernelReport& report, const Context& context,
@@ -112,12 +121,13 @@ std::string Recording::finish(const std::string& command, const KernelReport& re
   for (const auto& [target, count] : report.round_trips)
     document["connections"].push_back({{"target", target}, {"round_trips", count}});
   add_bills(report.bills, document);
+  std::string steps = next_steps({.kernels = report.results}, context, document);
   json["run_id"] = nullptr;
   json.update(document);
-  if (disabled) return {};
+  if (disabled) return steps;
   document["sources"] = source_excerpts(report.results);
   const fs::path folder = fs::absolute(report.results.at(0).file).parent_path();
-  return record(make_run(command, report.results), std::move(document), folder, context, json);
+  return steps + record(make_run(command, report.results), std::move(document), folder, context, json);
 }
 
 }  // namespace warpgauge::ops

@@ -88,11 +88,8 @@ class ReportCommand : public Operation {
       throw input_error("does not exist", "name a folder that -o wrote", {results_->text});
     if (results_) names.push_back(results_->text);
     for (const Given& run : runs_) names.push_back(run.text);
-    if (!names.empty()) return names;
-    const std::vector<Run> latest = open_store(context)->list(std::nullopt, 1);
-    if (latest.empty())
-      throw input_error("no run has been recorded yet", "make one first, as with `warpgauge run --local`");
-    return {latest[0].id};
+    if (names.empty()) names.push_back(latest_run_id(context));
+    return names;
   }
 
   std::vector<Given> runs_;

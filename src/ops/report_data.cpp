@@ -2,12 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/advice_json.hpp"
 #include "model/json_fields.hpp"
 #include "model/load_json.hpp"
 #include "model/ranking_json.hpp"
 #include "model/run_json.hpp"
 #include "model/suite_json.hpp"
 #include "ops/baselines.hpp"
+#include "ops/next_steps.hpp"
 #include "ops/recording.hpp"
 #include "report/run_text.hpp"
 #include "serve/comparison.hpp"
@@ -65,6 +67,14 @@ void slim_down_suite(Json& run) {
   }
 }
 
+/// A run that the rules cannot read is shown all the same, with any advice that it was stored with.
+void add_page_advice(const StoredDocument& document, const Context& context, Json& run) try {
+  constexpr std::size_t most_items = 100;
+  if (const auto all = advice_on(document)) add_advice_fields(run, *all, most_items);
+} catch (const Error& error) {
+  context.warn(std::string("there is no new advice: ") + error.what());
+}
+
 Json page_run(const StoredDocument& document, const Context& context) {
   Json run = Json::object();
   if (!document.text.empty()) {
@@ -77,6 +87,7 @@ Json page_run(const StoredDocument& document, const Context& context) {
         });
   }
   if (is_suite_document(document.text)) slim_down_suite(run);
+  add_page_advice(document, context, run);
   run["name"] = document.name;
   if (!document.run) return run;
   run.update(run_json(*document.run));

@@ -26,7 +26,7 @@ class RunSuite : public Operation {
             "warpgauge run --local",
             "run_suite",
             Effect::controls,
-            "run_id:string verdict:string findings:array nodes:array"};
+            "run_id:string verdict:string findings:array nodes:array advice:array"};
   }
 
   Parameters parameters() override {

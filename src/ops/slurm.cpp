@@ -97,7 +97,7 @@ class SlurmCollect : public Operation {
             "warpgauge slurm collect --wait",
             "slurm_collect",
             Effect::controls,
-            "run_id:string verdict:string findings:array nodes:array"};
+            "run_id:string verdict:string findings:array nodes:array advice:array"};
   }
 
   Parameters parameters() override {

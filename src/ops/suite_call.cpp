@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "kernel/job.hpp"
 #include "model/suite_json.hpp"
+#include "ops/next_steps.hpp"
 #include "ops/outputs.hpp"
 #include "report/suite_text.hpp"
 #include "suite/judge/diagnosis.hpp"
@@ -170,9 +171,11 @@ Outcome SuiteCall::finish(SuiteRun run, const fs::path& peaks, const fs::path& f
   Json document = run;
   for (const auto& [key, value] : document.items()) json[key] = std::move(value);
   std::string text = report::suite_text(context.style, run);
+  text += past.same_run.empty() && is_final
+              ? recording.finish(index_suite_run(run, cluster_id), context, json, {.machines = &run})
+              : next_steps({.machines = &run}, context, json);
   if (!past.same_run.empty())
     text += context.style.paint(report::Colour::faint, "run " + past.same_run + ", as before") + "\n";
-  if (past.same_run.empty() && is_final) text += recording.finish(index_suite_run(run, cluster_id), context, json);
   json["output_dir"] = display_path(folder);
   try {
     write_file(folder / "suite_report.json", json_text(json) + "\n");

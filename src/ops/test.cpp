@@ -16,7 +16,7 @@ class Test : public Operation {
             "warpgauge test add.cu --arg N=1000 --reference add_ref.cpp",
             "test_kernel",
             Effect::runs_code,
-            "run_id:string results:array"};
+            "run_id:string results:array advice:array"};
   }
 
   Parameters parameters() override {

@@ -29,7 +29,7 @@ class TraceCommand : public Operation {
             "warpgauge trace torch_trace/ --show gaps",
             "analyze_trace",
             Effect::adds,
-            "run_id:string traces:array ranks:object passed_over:array written:array"};
+            "run_id:string traces:array ranks:object passed_over:array written:array advice:array"};
   }
 
   Parameters parameters() override {
@@ -94,6 +94,7 @@ class TraceCommand : public Operation {
     both.passed_over.insert(both.passed_over.end(), b.passed_over.begin(), b.passed_over.end());
     call_.describe(both, context, json, false);
     json["diff"] = trace_diff_json(diff, call_.top());
+    json["diff"]["traces_in_a"] = both.reports.size() - b.reports.size();
     const std::string text = printable("A: " + paths_[0].text + "\nB: " + paths_[1].text + "\n") +
                              report::trace_diff_text(context.style, diff, call_.top_on_screen());
     return {.text = text + call_.record(paths_[1].text, both, context, json)};

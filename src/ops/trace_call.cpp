@@ -119,7 +119,9 @@ std::string TraceCall::record(const std::string& path, const trace::Findings& fi
                                       {"memory_ns", time.memory_ns}})
       run.metrics[name] = static_cast<double>(value);
   }
-  return recording_.finish(std::move(run), context, json);
+  // From the JSON, whose lists are cut short, so that `advise` later says the same.
+  const TraceRun traces = read_trace_run(json);
+  return recording_.finish(std::move(run), context, json, {.traces = &traces});
 }
 
 }  // namespace warpgauge::ops

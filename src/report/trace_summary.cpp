@@ -9,19 +9,6 @@ namespace {
 
 constexpr std::size_t most_devices_shown = 8, most_losses_shown = 5;
 
-const char* meaning_of_loss(const std::string& cause) {
-  constexpr std::pair<const char*, const char*> meanings[] = {
-      {"data-loader", "idle: waiting for data"},      {"sync", "idle: the host had waited for it"},
-      {"launch", "idle: the host launched late"},     {"stream-wait", "idle: waiting for another stream"},
-      {"copy", "idle: the host was in a copy"},       {"exposed-communication", "collectives with no compute"},
-      {"pageable-copy", "copies of pageable memory"}, {"exposed-copy", "host copies with no compute"},
-      {"tiny-kernels", "runs of kernels under 10 µs"}};
-  for (const auto& [name, meaning] : meanings) {
-    if (cause == name) return meaning;
-  }
-  return "idle: no cause in the trace";
-}
-
 std::string trace_heading(const Style& style, const std::vector<TraceReport>& reports, const TimeBreakdown& all) {
   const TraceReport& first = reports.front();
   std::string text =
@@ -88,7 +75,7 @@ std::string losses_table(const Style& style, const std::vector<Loss>& losses, co
   Rows rows = {{{"Largest losses"}, {""}, {"Mostly at"}, {"Time"}, {"Share"}}};
   for (const Loss& loss : first_of(losses, style.verbose ? 0 : most_losses_shown)) {
     rows.push_back({{loss.cause, Colour::yellow},
-                    {meaning_of_loss(loss.cause)},
+                    {loss.meaning()},
                     name_cell(loss.where, 34),
                     time_cell(loss.total_ns),
                     share_cell(loss.total_ns, all.span_ns)});

@@ -1,17 +1,27 @@
-// Links: wg_kernel wg_report
-// A stored result is read, compared with itself, and written in every format.
+// Links: wg_kernel wg_report wg_advice
+// A stored result is read, advised on, compared with itself, and written in every format.
 
 #include <cstdint>
 #include <string>
 
+#include "advice/advise.hpp"
 #include "kernel/compare/stored_runs.hpp"
+#include "model/json_fields.hpp"
 #include "model/result_reading.hpp"
+#include "report/advice_text.hpp"
 #include "report/formats.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace warpgauge;
   try {
-    KernelReport both{read_results(std::string(data, data + size), {})};
+    const std::string text(data, data + size);
+    TraceRun traces;
+    read_document(text, {}, "", "", [&](const Json& json) {
+      if (holds(json, "traces")) traces = read_trace_run(json);
+    });
+    KernelReport both{traces.reports.empty() ? read_results(text, {}) : std::vector<TestResult>()};
+    report::advice_text({}, advice::advise({both.results, &traces}), 0, false);
+    if (both.results.empty()) return 0;
     // Reports quote the source lines of findings, and the fuzzer must not pick the files that are opened.
     for (TestResult& result : both.results) {
       result.file = "absent.cu";

@@ -175,3 +175,14 @@ def test_a_sweep_plots_throughput_against_latency(bench, browser):
         assert plotted(page, "Requests")["end"]["y"] == [record["e2e_ns"] / 1e6 for record in results[1]["records"]]
     with opened_report(browser, bench, *[run["run_id"] for run in runs]) as page:
         assert headlines(page)[0].startswith("B against A") and len(plotted(page, "Speedups")[None]["x"]) == 12
+
+
+def test_the_next_steps_are_shown_as_text(bench, browser):
+    trace = Trace().launch("gemm", 5, 10, 490).op(HOSTILE, 20, 490).call("cudaStreamSynchronize", 25, 480)
+    bench.run("trace", bench.write("trace.json", trace.launch("gemm", 990, 1000, 510).text()))
+    with opened_report(browser, bench) as page:
+        (step,) = page.locator('[aria-label="Next steps"] li').all_inner_texts()
+        assert f"{HOSTILE} · up to 34% of the time (500 µs)" in step and "warpgauge playbooks host-sync" in step
+    bench.run("trace", ROOT / "tests/data/h100/traces/healthy.json.gz")
+    with opened_report(browser, bench) as page:
+        assert page.locator('[aria-label="Next steps"]').count() == 0

@@ -1,0 +1,40 @@
+#include "advice/advise.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "advice/rules.hpp"
+
+namespace warpgauge::advice {
+
+std::vector<Advice> advise(const Results& results) {
+  Items items;
+  for (Rule* rule : all_rules) rule(results, items);
+  for (Advice& item : items) {
+    if (item.playbook.empty()) item.playbook = item.rule;
+    if (!item.gain || (std::isfinite(item.gain->share) && item.gain->share > 0)) continue;
+    item.gain.reset();
+    item.no_gain_reason = "the run lacks the counts for one";
+  }
+  std::ranges::stable_sort(items, std::greater(), [](const Advice& item) {
+    return std::pair(item.is_fault, item.gain ? item.gain->share : 0);
+  });
+
+  // Sizes of a sweep, targets, ranks and loads all say the same.
+  std::vector<Advice> ranked;
+  std::map<std::vector<std::string>, std::size_t> known;
+  for (Advice& item : items) {
+    const auto [entry, is_new] = known.try_emplace(
+        {item.rule, item.place.text(), item.kernel, item.operator_name, item.node.empty() ? "" : item.where()},
+        ranked.size());
+    if (is_new) {
+      ranked.push_back(std::move(item));
+    } else {
+      ++ranked[entry->second].count;
+    }
+  }
+  return ranked;
+}
+
+}  // namespace warpgauge::advice

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "model/advice.hpp"
+#include "model/load_result.hpp"
+#include "model/suite.hpp"
+#include "model/trace_reading.hpp"
+
+namespace warpgauge::advice {
+
+/// A view of what one command measured. What it did not measure is empty.
+struct Results {
+  std::span<const TestResult> kernels;
+  const TraceRun* traces = nullptr;
+  const ServeRun* server = nullptr;
+  const SuiteRun* machines = nullptr;
+  /// A GPU's peak operations a second by precision, from its name. It may be null.
+  std::function<Facts(const std::string&)> peaks;
+};
+
+/// What all the rules say: faults, then the largest share to gain, then what has no bound.
+std::vector<Advice> advise(const Results& results);
+
+}  // namespace warpgauge::advice

@@ -1,0 +1,24 @@
+#include <fmt/format.h>
+
+#include "advice/rules/kernel_views.hpp"
+
+namespace warpgauge::advice {
+
+void bank_conflict(const Results& results, Items& items) {
+  for (const CountedKernel& kernel : counted_kernels(results)) {
+    for (auto& [item, line] : kernel.flagged_lines("bank-conflict")) {
+      item.gain = kernel.work_gain(static_cast<double>(line.conflicts()));
+      items.push_back(std::move(item));
+    }
+  }
+  for (const ProfiledKernel& kernel : profiled_kernels(results)) {
+    const double conflicts = kernel[HardwareMetric::shared_conflicts];
+    const double instructions = kernel[HardwareMetric::warp_instructions];
+    if (!(conflicts > instructions / 5)) continue;
+    items.push_back(kernel.item("bank-conflict",
+                                fmt::format("{:.0f} bank conflicts in {:.0f} instructions", conflicts, instructions),
+                                "pad the shared arrays' rows; --target cpu names the line"));
+  }
+}
+
+}  // namespace warpgauge::advice

@@ -1,0 +1,40 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "advice/rules/server_views.hpp"
+
+namespace warpgauge::advice {
+namespace {
+
+/// The mean latency, had each request gone at the best pace that any had.
+double unhindered_ns(const LoadResult& load) {
+  const auto best = [&](LoadResult::Latency latency) {
+    const std::vector<double> samples = load.samples_ns(latency);
+    return samples.empty() ? 0 : std::ranges::min(samples);
+  };
+  const double tokens =
+      static_cast<double>(load.output_tokens()) / static_cast<double>(load.count(RequestRecord::Ending::ok));
+  return best(LoadResult::Latency::ttft) + (tokens - 1) * best(LoadResult::Latency::tpot);
+}
+
+}  // namespace
+
+void cache_pressure(const Results& results, Items& items) {
+  for (const LoadResult* load : meant_loads(results)) {
+    if (!is_short_of_cache(*load)) continue;
+    const ServerFigures& server = load->server;
+    Advice& item = items.emplace_back(about(*results.server, *load, "cache-pressure"));
+    if (server.preemptions > 0)
+      item.evidence.push_back(fmt::format("the server preempted requests {} times", *server.preemptions));
+    if (server.most_cache_use) {
+      item.evidence.push_back(fmt::format(
+          "the KV cache was up to {:.0f}% full{}", 100 * *server.most_cache_use,
+          server.most_waiting > 0 ? fmt::format(", and up to {} requests waited", *server.most_waiting) : ""));
+    }
+    item.action = "give the KV cache more memory, store it in 8 bits, or admit fewer requests at once";
+    item.gain = latency_gain(*load, mean_ns(*load, LoadResult::Latency::e2e) - unhindered_ns(*load));
+  }
+}
+
+}  // namespace warpgauge::advice

@@ -1,0 +1,132 @@
+#include "advice/rules/kernel_views.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/demangle.hpp"
+
+namespace warpgauge::advice {
+namespace {
+
+Gain counted_gain(const CountedKernel& kernel, Gain gain, std::uint64_t (Counters::*cost)() const) {
+  // A kernel's further launches are only more checks of it.
+  const auto calls = [&](const LaunchRecord& launch) {
+    return kernel.result.cases.empty() ? static_cast<double>(launch.calls) : 1;
+  };
+  double whole = 0;
+  for (const LaunchRecord& launch : kernel.result.launches)
+    whole += calls(launch) * static_cast<double>((launch.counters.*cost)());
+  gain.amount *= calls(kernel.launch);
+  gain.share = gain.amount / whole;
+  return gain;
+}
+
+}  // namespace
+
+const Finding* first_fault(const TestResult& result) {
+  const auto found = std::ranges::find_if(result.findings, [](const Finding& finding) {
+    return finding.severity == Severity::error && finding.kind != "regression" && !withholds_verdict(finding);
+  });
+  return found == result.findings.end() ? nullptr : &*found;
+}
+
+Advice about(const TestResult& result, const std::string& rule, const std::string& kernel, const Place& place) {
+  return {.rule = rule,
+          .subject = result.label() + " on " + result.target,
+          .place = place.file.empty() ? Place{result.file} : place,
+          .kernel = kernel.empty() ? result.kernel : kernel};
+}
+
+Advice from_finding(const TestResult& result, const Finding& finding) {
+  Advice item = about(result, finding.kind, finding.kernel, finding.place);
+  item.evidence = {finding.message};
+  item.action = finding.hint;
+  item.said = Advice::Said::all;
+  return item;
+}
+
+std::vector<std::pair<Advice, Counters>> CountedKernel::flagged_lines(const std::string& kind) const {
+  std::vector<std::pair<Advice, Counters>> flagged;
+  for (const Finding& finding : result.findings) {
+    if (finding.kind != kind || finding.kernel != name) continue;
+    const auto line = std::ranges::find(launch.lines, finding.place, &LineCounters::place);
+    if (line == launch.lines.end()) continue;
+    if (!flagged.empty() && flagged.back().first.place == finding.place) {
+      flagged.back().first.evidence.push_back(finding.message);
+    } else {
+      flagged.emplace_back(from_finding(result, finding), line->counters);
+    }
+  }
+  return flagged;
+}
+
+Place CountedKernel::busiest_line(std::uint64_t Counters::*counter) const {
+  const auto most =
+      std::ranges::max_element(launch.lines, {}, [&](const LineCounters& line) { return line.counters.*counter; });
+  return most == launch.lines.end() ? Place{result.file} : most->place;
+}
+
+Gain CountedKernel::traffic_gain(double sectors) const {
+  return counted_gain(*this, {"counted traffic", 0, sectors, "sectors"}, &Counters::traffic);
+}
+
+Gain CountedKernel::work_gain(double instructions) const {
+  return counted_gain(*this, {"counted work", 0, instructions, "instructions"}, &Counters::work);
+}
+
+double ProfiledKernel::operator[](HardwareMetric metric) const { return counters[metric].value.value_or(NAN); }
+
+double ProfiledKernel::utilization() const {
+  using enum HardwareMetric;
+  // One side alone says nothing: a kernel that computes little may be at the memory's peak.
+  const double memory = std::fmax((*this)[memory_utilization], (*this)[dram_utilization]);
+  const double compute = std::fmax((*this)[compute_utilization], (*this)[matrix_utilization]);
+  return std::isnan(memory + compute) ? NAN : std::max(memory, compute);
+}
+
+Advice ProfiledKernel::item(const std::string& rule, std::string evidence, std::string action) const {
+  Advice item = about(result, rule, without_signature(counters.name), {});
+  item.evidence = {std::move(evidence)};
+  item.action = std::move(action);
+  item.no_gain_reason = "a profiler's counters do not tell what it costs";
+  return item;
+}
+
+std::vector<const TestResult*> sound_results(const Results& results) {
+  std::vector<const TestResult*> sound;
+  for (const TestResult& result : results.kernels) {
+    if (first_fault(result) == nullptr && result.verdict() != Verdict::error) sound.push_back(&result);
+  }
+  return sound;
+}
+
+std::vector<CountedKernel> counted_kernels(const Results& results) {
+  std::vector<CountedKernel> kernels;
+  for (const TestResult* result : sound_results(results)) {
+    for (const LaunchRecord& launch : result->launches)
+      kernels.push_back({*result, launch, kernel_display_name(launch.kernel)});
+  }
+  return kernels;
+}
+
+std::vector<ProfiledKernel> profiled_kernels(const Results& results) {
+  constexpr double least_share = 0.05, shortest_ns = 20'000;
+  std::vector<ProfiledKernel> kernels;
+  for (const TestResult* result : sound_results(results)) {
+    if (!result->hardware_counters) continue;
+    double total_ns = 0;
+    for (const KernelCounters& each : result->hardware_counters->kernels)
+      total_ns += each.profiled_duration_ns ? each.profiled_duration_ns->total : 0;
+    for (const KernelCounters& each : result->hardware_counters->kernels) {
+      const auto& ns = each.profiled_duration_ns;
+      if (ns && ns->total >= least_share * total_ns && ns->average >= shortest_ns) kernels.push_back({*result, each});
+    }
+  }
+  return kernels;
+}
+
+const CaseSummary* timed_case(const TestResult& result) {
+  return result.timing && !result.cases.empty() && result.cases.back().timed ? &result.cases.back() : nullptr;
+}
+
+}  // namespace warpgauge::advice

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "advice/rules.hpp"
+
+// What the rules for kernels share.
+namespace warpgauge::advice {
+
+/// The first finding that says that the code is wrong; a regression does not. Null where there is none.
+const Finding* first_fault(const TestResult& result);
+
+/// An item about one kernel of a result.
+Advice about(const TestResult& result, const std::string& rule, const std::string& kernel, const Place& place);
+
+/// An item that restates a result's own finding.
+Advice from_finding(const TestResult& result, const Finding& finding);
+
+/// One kernel as the CPU engine counted it.
+struct CountedKernel {
+  const TestResult& result;
+  const LaunchRecord& launch;
+  std::string name;
+
+  /// One for each line with findings of this kind, with the line's counts.
+  [[nodiscard]] std::vector<std::pair<Advice, Counters>> flagged_lines(const std::string& kind) const;
+  /// The line with the most of a counter; else the file.
+  [[nodiscard]] Place busiest_line(std::uint64_t Counters::*counter) const;
+  /// From the savings of one launch. The whole is the result's: of a program, all its launches.
+  [[nodiscard]] Gain traffic_gain(double sectors) const;
+  [[nodiscard]] Gain work_gain(double instructions) const;
+};
+
+/// One kernel as a GPU's profiler counted it.
+struct ProfiledKernel {
+  const TestResult& result;
+  const KernelCounters& counters;
+
+  /// NaN where it was not measured, so that every comparison with it is false.
+  [[nodiscard]] double operator[](HardwareMetric metric) const;
+  /// The largest utilization of any unit, in percent.
+  [[nodiscard]] double utilization() const;
+  [[nodiscard]] Advice item(const std::string& rule, std::string evidence, std::string action) const;
+};
+
+/// Under this utilization of every unit, in percent, Nsight Compute too takes a kernel to be waiting.
+inline constexpr double busy_percent = 60;
+
+// These leave out results that are wrong or have no verdict.
+std::vector<const TestResult*> sound_results(const Results& results);
+std::vector<CountedKernel> counted_kernels(const Results& results);
+/// Also left out: a kernel with under 5% of its result's profiled time, or so short that its launch is most of it.
+std::vector<ProfiledKernel> profiled_kernels(const Results& results);
+
+/// Null where it has no time.
+const CaseSummary* timed_case(const TestResult& result);
+
+}  // namespace warpgauge::advice

@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "advice/rules.hpp"
+
+namespace warpgauge::advice {
+namespace {
+
+struct Remedy {
+  std::string_view kind;
+  const char* playbook;
+  const char* action;
+  bool is_fault = false;
+};
+
+constexpr const char* drain = "drain the node, keep its logs, and test it again after a reset";
+constexpr const char* check_link = "check the link's width and state under load, and reseat it";
+constexpr const char* read_log = "read its log with --verbose, and run the node again";
+
+/// Findings about the run and not the machine, such as `not-run`, have none.
+constexpr auto remedies = std::to_array<Remedy>({
+    {"memory-fault", "faulty-gpu", drain, true},
+    {"wrong-result", "faulty-gpu", drain, true},
+    {"missing-gpus", "faulty-gpu", "look for the driver's errors in dmesg, and power the node off and on", true},
+    {"benchmark-failed", "faulty-gpu", read_log, true},
+    {"node-lost", "faulty-gpu", read_log, true},
+    {"ecc-errors", "faulty-gpu", "reset the GPU when it is free, and watch whether the errors grow"},
+    {"slow-link", "slow-link", check_link},
+    {"link-degraded", "slow-link", check_link},
+    {"throttled", "slow-gpu", "restore its cooling or its power, and keep it out of jobs until then"},
+    {"slow-compute", "slow-gpu", "compare its power limit and clocks under load with a sibling's"},
+    {"slow-memory", "slow-gpu", "compare its memory's clock and temperature with a sibling's"},
+    {"slow-node", "slow-gpu", "look for other jobs on it, and compare its CPUs and memory with a sibling's"},
+    {"shared", "slow-gpu", "stop the other process, and run again"},
+});
+
+/// Of the figure in its evidence that is furthest behind its siblings or its past; with neither, behind its peak.
+std::optional<Gain> largest_shortfall(const Node& node, const Diagnosis& finding) {
+  std::optional<Gain> largest;
+  for (const Measurement& each : node.measurements) {
+    const bool is_its_own = !finding.gpu || each.gpu == finding.gpu || each.peer == finding.gpu;
+    if (!each.value || !is_its_own) continue;
+    const std::string opening =
+        each.label() + (each.peer ? fmt::format(" from GPU {} to GPU {}", *each.gpu, *each.peer) : "") + " is ";
+    const auto line = std::ranges::find_if(finding.evidence, [&](auto& text) { return text.starts_with(opening); });
+    if (line == finding.evidence.end()) continue;
+    double part = std::min(each.of_siblings.value_or(1), each.of_history.value_or(1));
+    // Where all the siblings are as slow, the peak is what found it.
+    if (line->ends_with("is the least")) part = each.of_peak.value_or(1);
+    part = std::round(part * 1e4) / 1e4;  // As it is stored, so that `advise` later says the same.
+    if (part > 0 && part < 1 && (!largest || 1 - part > largest->share))
+      largest = {"due rate", 1 - part, *each.value / part - *each.value, each.unit};
+  }
+  return largest;
+}
+
+}  // namespace
+
+void machine_findings(const Results& results, Items& items) {
+  if (results.machines == nullptr) return;
+  for (const Diagnosis& finding : results.machines->findings) {
+    const auto remedy = std::ranges::find(remedies, finding.kind, &Remedy::kind);
+    const auto node = std::ranges::find(results.machines->nodes, finding.node, &Node::name);
+    if (remedy == remedies.end() || node == results.machines->nodes.end()) continue;
+    Advice& item = items.emplace_back(Advice{.rule = finding.kind,
+                                             .playbook = remedy->playbook,
+                                             .subject = finding.node,
+                                             .node = finding.node,
+                                             .gpu = finding.gpu,
+                                             .peer = finding.peer,
+                                             .action = remedy->action,
+                                             .is_fault = remedy->is_fault,
+                                             .said = Advice::Said::evidence});
+    item.evidence = {finding.message + (finding.cause.empty() ? "" : "; likely cause: " + finding.cause)};
+    item.evidence.insert(item.evidence.end(), finding.evidence.begin(), finding.evidence.end());
+    item.no_gain_reason = item.is_fault ? "it is a fault, not a loss of speed" : "none of its figures fell short";
+    if (!item.is_fault) item.gain = largest_shortfall(*node, finding);
+  }
+}
+
+}  // namespace warpgauge::advice

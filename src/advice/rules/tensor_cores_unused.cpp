@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "advice/rules/kernel_views.hpp"
+#include "advice/rules/trace_views.hpp"
+#include "base/text.hpp"
+
+namespace warpgauge::advice {
+namespace {
+
+constexpr const char* use_tensor_cores = "if TF32, fp16 or bf16 is precise enough, multiply on the tensor cores";
+
+bool is_named_as_product(const std::string& name) {
+  return contains(lowercase(name), "gemm") || contains(lowercase(name), "matmul");
+}
+
+/// A program's buffers are not known, so there the name must tell.
+bool reuses_elements(const CountedKernel& kernel) {
+  constexpr double least_flops_an_element = 16;
+  if (kernel.result.cases.empty()) return is_named_as_product(kernel.name);
+  double elements = 0;
+  for (const auto& [name, count] : kernel.result.cases.front().element_counts) elements += static_cast<double>(count);
+  return static_cast<double>(kernel.launch.counters.flops) >= least_flops_an_element * elements;
+}
+
+void check_counted_product(const CountedKernel& kernel, Items& items) {
+  const Counters& counts = kernel.launch.counters;
+  std::uint64_t float_instructions = 0, work = 0;
+  for (const LineCounters& line : kernel.launch.lines) {
+    if (line.instruction_mix.contains("matrix")) return;
+    if (line.instruction_mix.contains("float")) float_instructions += line.instruction_mix.at("float");
+    if (line.counters.fma_instructions > 0) work += line.counters.work();
+  }
+  const std::uint64_t fmas = counts.fma_instructions;
+  // A polynomial is all multiply-adds too, but does not keep loading their operands.
+  const bool is_product = fmas > 0 && 10 * fmas >= 9 * float_instructions && counts.double_instructions == 0 &&
+                          32 * (counts.global_load_requests + counts.shared_load_requests) >= fmas;
+  if (!is_product || !reuses_elements(kernel)) return;
+  Advice& item = items.emplace_back(
+      about(kernel.result, "tensor-cores-unused", kernel.name, kernel.busiest_line(&Counters::fma_instructions)));
+  item.evidence = {
+      fmt::format("it works like a matrix product, with {} scalar multiply-adds and no matrix instruction", fmas)};
+  item.action = use_tensor_cores;
+  item.gain = kernel.work_gain(static_cast<double>(work));
+}
+
+/// cuBLAS and CUTLASS say in a kernel's name that it is of scalar fp32 instructions.
+void check_traced_products(const TraceReport& report, Items& items) {
+  const KernelTime* largest = nullptr;
+  std::int64_t total_ns = 0;
+  for (const KernelTime& kernel : report.kernels) {
+    const bool is_scalar = contains(kernel.name, "sgemm") || contains(kernel.name, "_ffma");
+    if (kernel.kernel_class != "gemm" || !is_scalar) continue;
+    if (largest == nullptr) largest = &kernel;
+    total_ns += kernel.total_ns;
+  }
+  if (largest == nullptr || total_ns < report.time.span_ns / 20) return;
+  Advice& item = items.emplace_back(about(report, "tensor-cores-unused", largest->origin, total_ns));
+  item.kernel = largest->name;
+  item.evidence = {"matrix products run in scalar fp32, most of all " + largest->name};
+  item.action = use_tensor_cores;
+}
+
+}  // namespace
+
+void tensor_cores_unused(const Results& results, Items& items) {
+  for (const CountedKernel& kernel : counted_kernels(results)) check_counted_product(kernel, items);
+  for (const ProfiledKernel& kernel : profiled_kernels(results)) {
+    // An H100 shows 0.03% for a kernel that has no matrix instruction.
+    if (!(kernel[HardwareMetric::matrix_utilization] < 1) || !is_named_as_product(kernel.counters.name)) continue;
+    items.push_back(kernel.item("tensor-cores-unused",
+                                "it is named as a matrix product, and the matrix units were idle", use_tensor_cores));
+  }
+  for (const TraceReport& report : trace_reports(results)) check_traced_products(report, items);
+}
+
+}  // namespace warpgauge::advice

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "advice/rules.hpp"
+
+// What the rules for traces share.
+namespace warpgauge::advice {
+
+std::span<const TraceReport> trace_reports(const Results& results);
+
+/// An item about one trace, in which up to `lost_ns` of its devices' span could be won.
+Advice about(const TraceReport& report, const std::string& rule, const Origin& origin, std::int64_t lost_ns);
+
+/// One item for the trace's losses of these causes, placed at the largest. Null where it has none of them.
+std::optional<Advice> from_losses(const TraceReport& report, const std::string& rule,
+                                  const std::vector<std::string>& causes);
+
+/// Whether its exposed copies are mostly those of `.item()`, which go when the syncs go.
+bool copies_are_of_syncs(const TraceReport& report);
+
+}  // namespace warpgauge::advice

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace warpgauge {
+
+/// The most that following a piece of advice could win.
+struct Gain {
+  std::string of;    ///< "time", "latency", "due rate", "memory", "counted traffic" or "counted work".
+  double share = 0;  ///< Of the whole.
+  double amount = 0;
+  std::string unit;  ///< "ns", "bytes", "sectors", "instructions", or a rate such as "bytes_per_s".
+};
+
+/// One next step; docs/advice.md describes each field.
+struct Advice {
+  /// How much of it the measuring command's own text has said already.
+  enum class Said { nothing, evidence, all };
+
+  std::string rule;
+  std::string playbook;  ///< Default: the rule's name.
+  std::string subject;   ///< The result that it is about: a kernel on a target, a trace, a load or a node.
+  Place place;
+  std::string kernel, operator_name, node;
+  std::optional<int> gpu, peer, rank;
+  std::vector<std::string> evidence;
+  std::string action;
+  std::optional<Gain> gain;
+  std::string no_gain_reason;
+  bool is_fault = false;  ///< Something is wrong and not just slow, so it comes first.
+  Said said = Said::nothing;
+  int count = 1;  ///< The results that gave it at this place. The rest is of the one with the most to gain.
+
+  /// "add.cu:4", "aten::item on rank 3" or "node7 GPU 3"; else the subject.
+  [[nodiscard]] std::string where() const;
+};
+
+}  // namespace warpgauge

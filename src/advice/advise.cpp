@@ -13,9 +13,13 @@ std::vector<Advice> advise(const Results& results) {
   for (Rule* rule : all_rules) rule(results, items);
   for (Advice& item : items) {
     if (item.playbook.empty()) item.playbook = item.rule;
-    if (!item.gain || (std::isfinite(item.gain->share) && item.gain->share > 0)) continue;
-    item.gain.reset();
-    item.no_gain_reason = "the run lacks the counts for one";
+    if (!item.gain) continue;
+    if (std::isfinite(item.gain->share) && item.gain->share > 0) {
+      item.gain->share = std::min(item.gain->share, 1.0);  // Kernels that overlap can sum to more than their span.
+    } else {
+      item.gain.reset();
+      item.no_gain_reason = "the run lacks the counts for one";
+    }
   }
   std::ranges::stable_sort(items, std::greater(), [](const Advice& item) {
     return std::pair(item.is_fault, item.gain ? item.gain->share : 0);

@@ -23,7 +23,7 @@ std::string next_steps(const advice::Results& results, const Context& context, J
   constexpr std::size_t top = 3;
   const std::vector<Advice> all = advise_with_peaks(results);
   add_advice_fields(json, all, top);
-  return all.empty() ? "" : "\n" + report::advice_text(context.style, all, top, true);
+  return all.empty() ? "" : "\n" + report::advice_text(context.style, all, context.style.verbose ? 0 : top, true);
 }
 
 std::optional<std::vector<Advice>> advice_on(const StoredDocument& document) {

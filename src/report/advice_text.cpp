@@ -37,9 +37,8 @@ std::string advice_item_text(const Style& style, const Advice& item, std::size_t
   }
   if (!follows_results && !item.gain && !item.is_fault)
     add(Colour::faint, "no bound on the gain: " + item.no_gain_reason);
-  if (said != Advice::Said::all) add(Colour::plain, "do: " + item.action);
-  add(Colour::faint, "how: warpgauge playbooks " + item.playbook);
-  return text;
+  const std::string action = said == Advice::Said::all ? "" : printable(item.action) + "; ";
+  return text + "     " + action + style.paint(Colour::faint, "see warpgauge playbooks " + item.playbook) + "\n";
 }
 
 }  // namespace
@@ -50,8 +49,8 @@ std::string advice_text(const Style& style, const std::vector<Advice>& all, std:
   std::size_t shown = 0;
   for (const Advice& item : first_of(all, top)) text += advice_item_text(style, item, ++shown, follows_results);
   if (shown == all.size()) return text;
-  return text + fmt::format("  and {} more; {} lists all\n", all.size() - shown,
-                            follows_results ? "`warpgauge advise`" : "--top-k 0");
+  return text + fmt::format("  and {} more; see {}\n", all.size() - shown,
+                            follows_results ? "--verbose, or warpgauge advise RUN" : "--top-k 0");
 }
 
 }  // namespace warpgauge::report

@@ -140,6 +140,13 @@ def test_a_queue_and_a_knee_are_named(bench):
     assert items["queueing"]["subject"] == "org/scripted at concurrency 8"
 
 
+def test_the_overload_that_a_search_makes_is_not_advised_on(bench):
+    with model_server(with_slots(2, 0.3), metrics=gauges(2)) as server:
+        answer = benchmark(bench, server, "--search", "--slo=ttft=200ms", concurrency=None, output_len=2)
+    assert max(result["concurrency"] for result in answer.json["results"]) > 2
+    assert advice(bench, answer) == {}
+
+
 def test_a_growing_queue_shows_with_no_metrics(bench):
     with model_server(with_slots(1, 0.05)) as server:
         answer = benchmark(bench, server, "--rate=100", requests=18, concurrency=None, output_len=2)

@@ -10,6 +10,11 @@ PLAYBOOKS = {path.stem: path.read_text() for path in (ROOT / "src/advice/playboo
 WITH_EXAMPLES = sorted(name for name, text in PLAYBOOKS.items() if "## Before" in text)
 ON_BOTH = ["--target=local", "--target=cpu", "--runs=3", "--warmup=0", "--checks=bounds"]
 ON_A_GPU = {"low-occupancy": ["--runs=3", "--warmup=0"], "below-roofline": ON_BOTH}
+# Where the cure changes the launch, the kernel before it cannot be the reference.
+TRUTHS = {
+    "below-roofline": "def reference(x, y, n): y[:] = 2 * x",
+    "tensor-cores-unused": "def reference(a, b, c, n): c[:] = (a.reshape(n, n).astype('f') @ b.reshape(n, n)).ravel()",
+}
 
 
 def examples(name):
@@ -54,8 +59,10 @@ def test_a_playbook_is_advised_before_its_cure_and_nothing_is_after(bench, name)
     assert (cured.status, cured.json["advice"]) == (0, []), cured
 
     # The cure computes the same.
-    if name not in ("kernel-fault", "tensor-cores-unused", *ON_A_GPU):
-        assert bench.test(after, "--reference", bench.write("before.cu", before)).status == 0
+    if name != "kernel-fault":
+        truth = bench.write("truth.py", TRUTHS[name]) if name in TRUTHS else bench.write("before.cu", before)
+        checked = bench.test(after, "--reference", truth, "--target=cpu", "--checks=bounds")
+        assert checked.status == 0, checked
 
 
 def test_every_rule_for_kernels_has_examples():
@@ -144,6 +151,7 @@ def test_the_top_three_follow_the_results_by_gain_and_nothing_is_said_twice(benc
     results, steps = bench.plain("test", *flags, "--no-record").stdout.split("Next steps\n")
     assert steps.startswith("  1. strides.cu:2: uncoalesced, up to 78% of the counted traffic (224 sectors)\n")
     assert "and 1 more" in steps and "warpgauge playbooks uncoalesced" in steps
+    assert "  4. strides.cu:3: " in bench.plain("test", *flags, "--no-record", "--verbose").stdout
     for said in items[0]["evidence"][0], items[0]["action"]:
         assert said in results and said not in steps and said in bench.plain("advise", answer.json["run_id"]).stdout
 

@@ -30,7 +30,7 @@ def test_the_fleet_is_shown_and_each_control_works(bench, browser):
         assert page.locator(".finding strong").all_inner_texts() == ["gpu018 GPU 3", "gpu064 GPU 6", "gpu127 GPU 1"]
         assert page.locator(".verdict").bounding_box()["y"] < chart(page, "Fleet").bounding_box()["y"]
         if path := os.environ.get("REPORT_SCREENSHOT"):
-            page.screenshot(path=path, clip={"x": 0, "y": 0, "width": 1280, "height": 930}, full_page=True)
+            page.screenshot(path=path, clip={"x": 0, "y": 0, "width": 1280, "height": 1247}, full_page=True)
 
         def low_cells(limit):
             cells = plotted(page, "Fleet")[None]["z"]

@@ -14,7 +14,7 @@ void straggler(const Results& results, Items& items) {
   const RankWaits& last = comparison.ranks.at(*comparison.straggler);
   const auto report = std::ranges::find(results.traces->reports, last.file, &TraceReport::file);
   if (report == results.traces->reports.end()) return;
-  Advice& item = items.emplace_back(about(*report, "straggler", {}, last.kept_waiting_ns));
+  Advice& item = items.emplace_back(about(*report, "straggler", {}, static_cast<double>(last.kept_waiting_ns)));
   // A file's span is the sum of its devices', and each of them waits.
   item.gain->share *= static_cast<double>(std::ranges::count(comparison.ranks, last.file, &RankWaits::file));
   item.gpu = parse_integer(last.device);

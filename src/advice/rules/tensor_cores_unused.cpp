@@ -48,14 +48,14 @@ void check_counted_product(const CountedKernel& kernel, Items& items) {
 /// cuBLAS and CUTLASS say in a kernel's name that it is of scalar fp32 instructions.
 void check_traced_products(const TraceReport& report, Items& items) {
   const KernelTime* largest = nullptr;
-  std::int64_t total_ns = 0;
+  double total_ns = 0;
   for (const KernelTime& kernel : report.kernels) {
     const bool is_scalar = contains(kernel.name, "sgemm") || contains(kernel.name, "_ffma");
     if (kernel.kernel_class != "gemm" || !is_scalar) continue;
     if (largest == nullptr) largest = &kernel;
-    total_ns += kernel.total_ns;
+    total_ns += static_cast<double>(kernel.total_ns);
   }
-  if (largest == nullptr || total_ns < report.time.span_ns / 20) return;
+  if (largest == nullptr || total_ns < static_cast<double>(report.time.span_ns) / 20) return;
   Advice& item = items.emplace_back(about(report, "tensor-cores-unused", largest->origin, total_ns));
   item.kernel = largest->name;
   item.evidence = {"matrix products run in scalar fp32, most of all " + largest->name};

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/quantities.hpp"
 #include "base/text.hpp"
@@ -40,14 +39,14 @@ std::span<const TraceReport> trace_reports(const Results& results) {
   return results.traces == nullptr ? std::span<const TraceReport>() : results.traces->reports;
 }
 
-Advice about(const TraceReport& report, const std::string& rule, const Origin& origin, std::int64_t lost_ns) {
-  const auto ns = static_cast<double>(std::min(lost_ns, report.time.span_ns));
+Advice about(const TraceReport& report, const std::string& rule, const Origin& origin, double lost_ns) {
+  const auto span_ns = static_cast<double>(report.time.span_ns);
   return {.rule = rule,
           .subject = report.file,
           .place = place_of_frame(origin.source),
           .operator_name = origin.operator_name,
           .rank = report.rank,
-          .gain = Gain{"time", ns / static_cast<double>(report.time.span_ns), ns, "ns"}};
+          .gain = Gain{"time", lost_ns / span_ns, lost_ns, "ns"}};
 }
 
 std::optional<Advice> from_losses(const TraceReport& report, const std::string& rule,
@@ -65,7 +64,7 @@ std::optional<Advice> from_losses(const TraceReport& report, const std::string& 
                                    loss.where.empty() ? "" : ", mostly at " + loss.where));
   }
   if (largest == nullptr) return std::nullopt;
-  Advice item = about(report, rule, origin_of(report, *largest), std::llround(lost_ns));
+  Advice item = about(report, rule, origin_of(report, *largest), lost_ns);
   item.evidence = std::move(evidence);
   item.said = Advice::Said::evidence;
   return item;

@@ -8,7 +8,7 @@ namespace warpgauge::advice {
 std::span<const TraceReport> trace_reports(const Results& results);
 
 /// An item about one trace, in which up to `lost_ns` of its devices' span could be won.
-Advice about(const TraceReport& report, const std::string& rule, const Origin& origin, std::int64_t lost_ns);
+Advice about(const TraceReport& report, const std::string& rule, const Origin& origin, double lost_ns);
 
 /// One item for the trace's losses of these causes, placed at the largest. Null where it has none of them.
 std::optional<Advice> from_losses(const TraceReport& report, const std::string& rule,

@@ -11,12 +11,14 @@ function gainText(gain) {
   return `up to ${Math.ceil(100 * gain.up_to_share - 1e-9)}% of the ${gain.of} (${shown})`;
 }
 
+const isInVerdict = advice => advice.is_fault || advice.node !== null;
+
 function adviceCard(run) {
   const shown = 3;
   const item = advice => element('li', {},
       element('p', {}, tag(advice.is_fault ? 'error' : 'advice', advice.rule), element('strong', {}, advice.where),
           advice.gain && ` · ${gainText(advice.gain)}`),
-      element('p', {}, advice.evidence[0]), element('p', {}, `Do: ${advice.action}`), faint([
+      !isInVerdict(advice) && element('p', {}, advice.evidence[0]), element('p', {}, `Do: ${advice.action}`), faint([
         !advice.gain && !advice.is_fault && `no bound on the gain: ${advice.no_gain_reason}`,
         `warpgauge playbooks ${advice.playbook}`
       ].filter(Boolean).join(' · ')));

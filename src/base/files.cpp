@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/locations.hpp"
+#include "base/roots.hpp"
 #include "base/text.hpp"
 
 namespace warpgauge {
@@ -23,6 +24,7 @@ std::string read_file(const fs::path& path) {
 }
 
 std::string read_user_text(const fs::path& path, std::uintmax_t limit_bytes) {
+  check_read_path(path);
   if (access(path.c_str(), R_OK) != 0) {
     throw input_error(std::string("cannot be read: ") + std::strerror(errno), "check the path", {path});
   }
@@ -43,6 +45,7 @@ std::string read_user_text(const fs::path& path, std::uintmax_t limit_bytes) {
 }
 
 void write_file(const fs::path& path, std::string_view content) {
+  check_written_path(path);
   std::ofstream file(path, std::ios::binary);
   if (!file.write(content.data(), static_cast<std::streamsize>(content.size())).flush()) {
     throw environment_error(std::string("cannot be written: ") + std::strerror(errno),
@@ -51,6 +54,7 @@ void write_file(const fs::path& path, std::string_view content) {
 }
 
 void make_folders(const fs::path& path) {
+  check_written_path(path);
   std::error_code error;
   fs::create_directories(path, error);
   if (error) {

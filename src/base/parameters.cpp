@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/roots.hpp"
 #include "base/text.hpp"
 
 namespace warpgauge {
@@ -57,7 +58,10 @@ const Parameter& find_flag(const Parameters& parameters, const std::string& flag
 
 }  // namespace
 
-void Parameter::assign(const Given& value) const { std::visit(Assignment{*this, value}, destination); }
+void Parameter::assign(const Given& value) const {
+  check_named(*this, value);
+  std::visit(Assignment{*this, value}, destination);
+}
 
 void assign_flags(const Parameters& parameters, const std::vector<std::string>& words, const Place& place) {
   for (auto word = words.begin(); word != words.end(); ++word) {

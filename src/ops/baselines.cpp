@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/files.hpp"
+#include "base/roots.hpp"
 #include "base/text.hpp"
 #include "model/result_reading.hpp"
 #include "model/suite_json.hpp"
@@ -44,6 +45,7 @@ StoredDocument load_document(const std::string& name, const Context& context) {
   std::error_code ignored;
   if (fs::exists(name, ignored)) {
     const fs::path file = fs::is_directory(name) ? newest_report(name) : fs::path(name);
+    check_read_path(file);
     // Apart from the braces below: if it threw inside them, GCC 12 would destroy the place twice.
     std::string text =
         file.extension() == ".db" ? suite_document(read_nvprobe_results(file)) : read_user_text(file, 256 << 20);

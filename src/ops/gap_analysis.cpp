@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/roots.hpp"
 #include "base/text.hpp"
 #include "ops/operations.hpp"
 #include "ops/trace_call.hpp"
@@ -46,6 +47,7 @@ class GapAnalysis : public Operation {
 
     const fs::path folder =
         (output_ ? fs::path(output_->text) : fs::weakly_canonical(traces).parent_path()) / "gap_analysis";
+    check_named_path(folder);
     std::error_code error;
     fs::create_directories(folder, error);
     if (error) throw input_error("cannot be created: " + error.message(), "name a writable folder with -o", {folder});

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/roots.hpp"
 #include "trace/read/rocprof.hpp"
 
 namespace warpgauge::trace {
@@ -19,6 +20,7 @@ std::set<std::string> files_under(const std::string& folder) {
     if (entry->path().filename().native().starts_with('.')) {
       entry.disable_recursion_pending();
     } else if (entry->is_regular_file(unreadable)) {
+      check_read_path(entry->path());
       files.insert(entry->path());
     }
     if (files.size() > most_files_in_a_folder)

@@ -1,6 +1,32 @@
 #include "target/ledger.hpp"
 
+#include <algorithm>
+
 namespace warpgauge::target {
+namespace {
+
+std::optional<Sponsor> process_sponsor;
+
+}  // namespace
+
+void set_sponsor(Sponsor sponsor) { process_sponsor = std::move(sponsor); }
+
+Ledger::~Ledger() {
+  if (!is_sponsored_) return;
+  const double left_dollars = *budget_dollars_ - cost_after(Time(0));
+  // What may still run may cost all.
+  const bool all_ended = std::ranges::all_of(meters_, [](const auto& each) { return each.second.stop.has_value(); });
+  process_sponsor->take_back(all_ended ? left_dollars : std::min(left_dollars, 0.0));
+}
+
+std::optional<double> Ledger::budget_dollars() {
+  const std::lock_guard lock(mutex_);
+  if (process_sponsor && !is_sponsored_) {
+    budget_dollars_ = process_sponsor->grant(budget_dollars_);
+    is_sponsored_ = true;
+  }
+  return budget_dollars_;
+}
 
 bool Ledger::start_meter(const std::string& name, double dollars_per_hour, Time time) {
   const std::lock_guard lock(mutex_);
@@ -27,12 +53,17 @@ void Ledger::drop_meter(const std::string& name) {
 
 bool Ledger::lasts_for(Time time) const {
   const std::lock_guard lock(mutex_);
+  return !budget_dollars_ || cost_after(time) <= *budget_dollars_;
+}
+
+double Ledger::cost_after(Time time) const {
+  const std::lock_guard lock(mutex_);
   double dollars = 0;
   for (const auto& [name, meter] : meters_) {
     const Time billed = meter.stop ? Time(*meter.stop - meter.start) : Time(Clock::now() - meter.start) + time;
     dollars += meter.dollars_per_hour * billed.count() / 3600;
   }
-  return !budget_dollars_ || dollars <= *budget_dollars_;
+  return dollars;
 }
 
 void Ledger::add(Bill bill) {

@@ -28,6 +28,10 @@ void hide_api_keys() {
   }
 }
 
+const std::map<std::string, std::string>& hidden_api_keys() { return hidden_keys; }
+
+void adopt_api_keys(std::map<std::string, std::string> keys) { hidden_keys = std::move(keys); }
+
 std::string api_key(const std::string& variable, const Target& target) {
   const auto hidden = hidden_keys.find(variable);
   std::string key(

@@ -8,6 +8,10 @@ namespace warpgauge::target {
 /// called before any thread starts.
 void hide_api_keys();
 
+/// For a process of our own that has to rent: by their variables' names.
+const std::map<std::string, std::string>& hidden_api_keys();
+void adopt_api_keys(std::map<std::string, std::string> keys);
+
 /// Throws an input error that names the variable where it is not set.
 std::string api_key(const std::string& variable, const Target& target);
 

@@ -41,7 +41,11 @@ class TraceCommand : public Operation {
          .positional = true,
          .holds = Parameter::Holds::input},
         {"diff", &diff_, "", "Show what changed from the first path to the second"},
-        {"show", &shown_, "TABLE,...", "More tables (-v for all): " + join(report::trace_section_names(), ", ")},
+        {.name = "show",
+         .destination = &shown_,
+         .value_name = "TABLE,...",
+         .help = "More tables (-v for all): " + join(report::trace_section_names(), ", "),
+         .is_for_terminal = true},
         {"slice", &slice_, "FILE", "Write the window as a trace for Perfetto"},
         {"export", &export_, "FILE", "Write the events, gaps and totals as SQLite tables"}};
     for (Parameter& parameter : call_.parameters()) all.push_back(std::move(parameter));

@@ -24,7 +24,7 @@ has_nvcc || wheels+=(nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88)
 case "${1:-}" in
   build) ;;
   test | services)
-    packages+=(git zstd openssl xz-utils openssh-client openssh-server)
+    packages+=(git zstd openssl xz-utils openssh-client openssh-server bubblewrap)
     wheels+=(pytest pytest-xdist)
     ;;
   lint)
@@ -124,6 +124,19 @@ install_serving_peers() {
   HF_HUB_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_PROGRESS_BARS=1 .deps/aiperf/bin/python -P tests/support/small_model.py .deps/smollm2
 }
 
+# The official MCP client, in both of its major versions.
+install_mcp_clients() {
+  local version folder
+  for version in 1.30.0 2.4.1; do
+    folder=.deps/mcp${version%%.*}
+    grep -qsxF "$version" "$folder/installed" && continue
+    echo "Installing with pip into $folder/: mcp==$version"
+    /usr/bin/python3 -m venv --clear "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile "mcp==$version"
+    echo "$version" >"$folder/installed"
+  done
+}
+
 install_packages
 install_wheels
 if [[ $1 == services || $1 == bench ]]; then
@@ -138,6 +151,7 @@ if [[ $1 == bench && ! -e .deps/hta/installed ]]; then
 fi
 if [[ $1 == services ]]; then
   install_pytorch
+  install_mcp_clients
   install_from_conda_forge actionlint actionlint=1.7.12 .deps/tools
   install_from_conda_forge llama-server 'llama.cpp=9222=cpu_*' .deps/llamacpp
 fi

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(warpgauge ${sources})
-target_link_libraries(warpgauge PRIVATE wg_ops CLI11::CLI11)
+target_link_libraries(warpgauge PRIVATE wg_mcp CLI11::CLI11)
 set_target_properties(warpgauge PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${WARPGAUGE_BIN_DIR}")
 add_dependencies(warpgauge warpgauge-runner warpgauge_sections warpgauge_timer engine_libraries)
 # CLI11 takes long to optimize, and runs once.

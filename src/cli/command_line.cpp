@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "mcp/front.hpp"
 
 namespace warpgauge::cli {
 namespace {
@@ -114,6 +115,7 @@ Invocation parse_command_line(std::vector<std::string> words) {
   if (joined_prefix(words, 1) == "--gpu-info") words[0] = "env";
 
   std::vector<std::unique_ptr<ops::Operation>> operations = ops::all_operations();
+  operations.push_back(mcp::make_command());
   std::vector<std::string> names;
   bool is_group = false;
   for (auto& operation : operations) {

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
 #include "cli/terminal.hpp"
+#include "mcp/front.hpp"
 #include "ops/leases.hpp"
 #include "target/cloud/api_keys.hpp"
 
@@ -67,6 +68,7 @@ int main(int argc, char** argv) {
   const bool as_json = std::find(words.begin(), ours_end, "--json") != ours_end;
   catch_interrupts();
   target::hide_api_keys();
+  if (words.size() == 1 && words[0] == mcp::worker_argument) return mcp::work();
   try {
     return cli::run_command(words, as_json);
   } catch (const Error& error) {

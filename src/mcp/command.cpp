@@ -1,0 +1,180 @@
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "analyzers/specs.hpp"
+#include "base/at_once.hpp"
+#include "base/locations.hpp"
+#include "base/roots.hpp"
+#include "base/text.hpp"
+#include "mcp/call/sandbox.hpp"
+#include "mcp/front.hpp"
+#include "mcp/transports.hpp"
+#include "store/settings.hpp"
+
+namespace warpgauge::mcp {
+namespace {
+
+/// No tool is to inherit it.
+std::string take_token_variable() {
+  char* value = std::getenv("MCP_AUTH_TOKEN");
+  if (value == nullptr) return {};
+  std::string token(trim(value));
+  explicit_bzero(value, std::strlen(value));
+  unsetenv("MCP_AUTH_TOKEN");
+  return token;
+}
+
+std::int64_t whole_setting(const char* variable, std::int64_t usual, std::int64_t least, std::int64_t most) {
+  const std::optional<std::string> text = environment_variable(variable);
+  const std::int64_t value = text ? parse_integer(trim(*text)).value_or(-1) : usual;
+  if (value >= least && value <= most) return value;
+  throw input_error("cannot be \"" + *text + "\"",
+                    "give a whole number from " + std::to_string(least) + " to " + std::to_string(most), {variable});
+}
+
+/// The server may leave the folder that these are relative to.
+void anchor_variables() {
+  for (const char* name : {"WARPGAUGE_HOME", "WARPGAUGE_MOUNT_BASE", "MCP_MOUNT_BASE", "TMPDIR"}) {
+    if (const auto path = environment_variable(name)) setenv(name, fs::absolute(trim(*path)).c_str(), 1);
+  }
+}
+
+void prepare_process() {
+  // Tested code runs as the same user, and this process holds the keys and the token.
+  prctl(PR_SET_DUMPABLE, 0);
+  // A heap for each of many threads would only grow.
+  mallopt(M_ARENA_MAX, 2);
+  rlimit files = {};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 8192));
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+class McpCommand : public ops::Operation {
+ public:
+  [[nodiscard]] Description describe() const override {
+    return {"mcp", "Serve all of this to agents, by the Model Context Protocol", "warpgauge mcp --root . --sandbox", "",
+            ops::Effect::internal};
+  }
+
+  Parameters parameters() override {
+    return {
+        {"root", &roots_, "DIR", "A folder that tools may use (default: the working folder); repeat it for more"},
+        {"sandbox", &has_sandbox_, "", "Build and run kernels under bubblewrap, with no network, secrets or store"},
+        {"sandbox-path", &sandbox_paths_, "PATH", "Something more that the sandbox may read, such as a compiler"},
+        {"budget", &budget_, "DOLLARS", "The most that all calls may spend on renting (default: nothing is rented)"},
+        {"tools", &tools_, "NAME,...", "Offer only these"},
+        {.name = "jobs",
+         .destination = &jobs_,
+         .value_name = "N",
+         .help = "Calls that run code at once; more wait (default: the cores, and at least 8)",
+         .minimum = 1,
+         .maximum = 1024},
+        {"http", &is_http_, "", "Serve streamable HTTP at /mcp, in place of stdio"},
+        {"host", &host_, "ADDRESS", "Where to listen (default: 127.0.0.1); all but loopback needs a token"},
+        {.name = "port",
+         .destination = &port_,
+         .value_name = "N",
+         .help = "Default: MCP_PORT, else 8080; 0 for any that is free",
+         .maximum = 65535},
+        {"token-file", &token_file_, "FILE", "Holds the bearer token that clients must send (or MCP_AUTH_TOKEN)"},
+        {"allow-code", &allows_code_, "", "Over HTTP, also offer the tools that run code"},
+        {"allow-host", &hosts_, "NAME", "A name by which clients reach the server, such as a proxy's"},
+        {"allow-origin", &origins_, "URL", "A web page that may call it, as in https://example.org"}};
+  }
+
+  ops::Outcome run(const ops::Context& context, Json& json) override {
+    const Gate gate = make_gate();
+    const Seconds keep_alive(whole_setting("MCP_KEEP_ALIVE_SECONDS", 300, 1, 1'000'000));
+    // A mistake in these is the operator's, who sees only the start.
+    analyzers::configured_specs();
+    analyzers::configured_timeout();
+    store::team_settings();
+
+    anchor_variables();
+    const TemporaryFolder workspace;
+    const Policy policy = make_policy(real_path(workspace.path()), context);
+    if (has_sandbox_) check_sandbox(policy);
+    prepare_process();
+    Toolbox toolbox(policy, tools_, budget_, jobs_.value_or(std::max<std::int64_t>(8, usable_cores())));
+    Server server(toolbox);
+    const auto announce = [](const std::string& url) {
+      std::fputs(("warpgauge serves MCP at " + url + "\n").c_str(), stderr);
+    };
+    is_http_ ? serve_http(server, gate, keep_alive, announce) : serve_stdio(server);
+    json["calls"] = server.calls();
+    return {.is_partial = true};
+  }
+
+ private:
+  [[nodiscard]] Gate make_gate() const {
+    Gate gate;
+    gate.token = take_token_variable();
+    if (!is_http_ && (host_ || port_ || token_file_ || !hosts_.empty() || !origins_.empty()))
+      throw input_error("--host, --port, --token-file, --allow-host and --allow-origin are for HTTP", "add --http");
+    if (!is_http_) return gate;
+    if (host_ && host_->text != "localhost") gate.address = host_->text;
+    gate.port = static_cast<int>(port_ ? *port_ : whole_setting("MCP_PORT", gate.port, 0, 65535));
+    if (token_file_) gate.token = trim(read_user_text(token_file_->text, 1 << 20));
+    if (token_file_ && gate.token.empty())
+      throw input_error("is empty", "write the token into it", {token_file_->text});
+    for (const Given& host : hosts_) gate.hosts.push_back(host.text);
+    for (const Given& origin : origins_) {
+      if (!contains(origin.text, "://") || origin.text.ends_with('/'))
+        throw input_error("--allow-origin cannot be \"" + origin.text + "\"", "write it as https://example.org");
+      gate.origins.push_back(lowercase(origin.text));
+    }
+    gate.check();
+    return gate;
+  }
+
+  /// It leaves the working folder inside a root.
+  [[nodiscard]] Policy make_policy(const fs::path& workspace, const ops::Context& context) const {
+    Policy policy;
+    policy.workspace = workspace;
+    policy.runs_code = allows_code_ || !is_http_;
+    policy.has_sandbox = has_sandbox_;
+    for (const char* name : {"pages", "sent", "root"}) make_folders(workspace / name);
+    policy.denied = {real_path(data_folder()), real_path(cache_folder()), workspace};
+    if (token_file_) policy.denied.push_back(real_path(token_file_->text));
+    if (!has_sandbox_ && !sandbox_paths_.empty())
+      throw input_error("--sandbox-path is for the sandbox", "add --sandbox");
+    for (const Given& path : sandbox_paths_) {
+      if (!fs::exists(path.text)) throw input_error("does not exist", "check --sandbox-path", {path.text});
+      policy.sandbox_paths.push_back(fs::absolute(path.text));
+    }
+    for (const Given& root : roots_) {
+      if (!fs::is_directory(root.text)) throw input_error("is not a folder", "check --root", {root.text});
+      policy.roots.push_back(real_path(root.text));
+    }
+    const fs::path here = fs::current_path();
+    if (policy.roots.empty()) {
+      // Some clients start their servers there.
+      const bool is_too_wide = lies_within(real_path(environment_variable("HOME").value_or("/")), here) || here == "/";
+      if (is_too_wide) context.warn("tools get no files, as " + here.native() + " is no project; name one with --root");
+      policy.roots.push_back(is_too_wide ? workspace / "root" : here);
+    }
+    if (std::ranges::count(policy.roots, policy.denied[0]) != 0)
+      throw input_error("is both the store and a root", "set WARPGAUGE_HOME to a folder of its own",
+                        {policy.denied[0]});
+    const auto holds_here = [&](const std::string& root) { return lies_within(here, root); };
+    if (std::ranges::none_of(policy.roots, holds_here)) fs::current_path(policy.roots[0]);
+    return policy;
+  }
+
+  std::vector<Given> roots_, sandbox_paths_, tools_, hosts_, origins_;
+  std::optional<Given> host_, token_file_;
+  std::optional<std::int64_t> port_, jobs_;
+  std::optional<double> budget_;
+  bool has_sandbox_ = false, is_http_ = false, allows_code_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ops::Operation> make_command() { return std::make_unique<McpCommand>(); }
+
+}  // namespace warpgauge::mcp

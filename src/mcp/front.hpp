@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ops/operation.hpp"
+
+namespace warpgauge::mcp {
+
+/// `warpgauge mcp`.
+std::unique_ptr<ops::Operation> make_command();
+
+/// The one argument with which the server starts the program again, for each call of a tool.
+inline constexpr const char* worker_argument = "--mcp-worker";
+
+/// What the program then does.
+int work();
+
+}  // namespace warpgauge::mcp

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "mcp/read/http_reader.hpp"
+
+namespace warpgauge::mcp {
+
+/// Where HTTP is served, and to whom.
+struct Gate {
+  std::string address = "127.0.0.1";
+  int port = 8080;
+  std::string token;  ///< Empty where none is needed.
+  std::vector<std::string> hosts, origins;
+
+  /// Throws an input error for an address that is none, or that others can reach while there is no token.
+  void check() const;
+
+  /// Each throws an HttpRefusal. The first keeps web pages out, even those whose name is made to lead here.
+  void check_source(const HttpHead& head) const;
+  void check_token(const HttpHead& head) const;
+
+  /// The headers that let a page of an allowed origin read the reply.
+  [[nodiscard]] std::string cors_headers(const HttpHead& head) const;
+};
+
+}  // namespace warpgauge::mcp

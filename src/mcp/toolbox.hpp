@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+
+#include "mcp/call/link.hpp"
+#include "mcp/policy.hpp"
+#include "mcp/purse.hpp"
+
+namespace warpgauge::mcp {
+
+/// The server's tools. Calls may come from many threads.
+class Toolbox {
+ public:
+  /// `chosen` are the only tools to offer, if there are any.
+  Toolbox(Policy policy, const std::vector<Given>& chosen, std::optional<double> budget_dollars,
+          std::size_t most_code_calls);
+
+  [[nodiscard]] const Json& list() const { return *list_; }
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+
+  /// Its result; null if it was stopped. A tool that is not offered is a Refusal.
+  Json call(const std::string& name, const Json& arguments, Overseer overseer);
+
+ private:
+  Policy policy_;
+  std::shared_ptr<Json> list_;
+  std::map<std::string, ops::Effect> offered_;
+  std::map<std::string, std::string> withheld_;  ///< With the reason.
+  Purse purse_;
+  /// Semaphores. Calls that run code queue apart, so that they never hold up those that read.
+  Descriptor code_slots_, other_slots_;
+};
+
+}  // namespace warpgauge::mcp

@@ -1,0 +1,207 @@
+"""Who may call, what may be named, what may be rented, and what the sandbox hides. All of it is the test's own."""
+
+import json
+import os
+import socket
+import sys
+
+import pytest
+from clouds import RunPod, renter
+from mcp_wire import request, serving, tool_call
+from sshd import Sshd, wait_until
+from traces import Trace
+from workbench import VECTOR_ADD, Workbench
+
+TOKEN = "0123456789abcdef0123"
+TRACE = Trace().launch("gemm", 0, 10, 5).text()
+OUTSIDE = "outside the allowed roots"
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """Its project holds the store, and has a private folder beside it."""
+    for name in "project", "private":
+        (tmp_path / name).mkdir()
+    (tmp_path / "private/trace.json").write_text(TRACE)
+    (tmp_path / "private/add.cu").write_text(VECTOR_ADD)
+    return Workbench(tmp_path / "project", tmp_path / "project/store")
+
+
+def test_http_keeps_web_pages_out(bench):
+    with serving(bench, "--allow-host=mcp.example.org", "--allow-origin=https://app.example.org", http=True) as server:
+        assert server.url.startswith("http://127.0.0.1:")
+
+        def status(**headers):
+            return server.post(request("tools/list"), headers).status
+
+        for host in "localhost:1", "127.0.0.1", "[::1]:80", "MCP.example.org:443":
+            assert status(Host=host) == 200, host
+        for host in "example.org", "localhost.example.org", "127.0.0.1.example.org", "localhost:1@example.org", "":
+            assert status(Host=host) == 403, host
+        for origin in "http://localhost:3000", "https://app.example.org":
+            assert status(Origin=origin) == 200, origin
+        for origin in "null", "", "https://example.org", "http://localhost.example.org", "http://app.example.org":
+            assert status(Origin=origin) == 403, origin
+        for origin, allowed in ("https://app.example.org", True), ("http://localhost:3000", False):
+            answer = server.post(b"", {"Origin": origin}, "OPTIONS")
+            assert answer.getheader("Access-Control-Allow-Origin") == (origin if allowed else None)
+
+
+def test_a_token_is_needed_beyond_loopback_and_reaches_no_tool(bench):
+    assert "token is needed" in bench.run("mcp", "--http", "--host=0.0.0.0").refusal()
+    assert "16 characters" in bench.run("mcp", "--http", "--token-file", bench.write("token", "short")).refusal()
+    assert "is empty" in bench.run("mcp", "--http", "--token-file", bench.write("token", "\n")).refusal()
+    bench.environment |= {"MCP_AUTH_TOKEN": "another-" + TOKEN, "RUNPOD_API_KEY": TOKEN}
+    with serving(
+        bench, "--allow-code", "--token-file", bench.write("token", f"\ufeff{TOKEN}\r\n"), http=True
+    ) as server:
+        for given in None, TOKEN, "Bearer ", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}{TOKEN}", f"Basic {TOKEN}":
+            answer = server.post(request("tools/list"), {"Authorization": given})
+            assert (answer.status, answer.getheader("WWW-Authenticate")) == (401, "Bearer")
+        assert server.post(b"", method="GET", path="/health").status == 200
+        server.headers["Authorization"] = f"bearer {TOKEN}"
+        listing = server.call("exec_program", command=["sh", "-c", f"env | grep -c {TOKEN}"])
+        assert listing["program_output"] == "0\n"
+        assert OUTSIDE in server.refusal("log_run", alias="a", artifact="token")
+
+
+def test_over_http_code_is_off_until_allowed(bench):
+    with serving(bench, http=True) as server:
+        tools = server.tools()
+        assert {"analyze", "compare_runs", "analyze_trace"} <= set(tools)
+        assert not any(tool["annotations"]["openWorldHint"] for tool in tools.values())
+        for name in "test_kernel", "exec_program", "benchmark_server", "check_targets", "init_config", "configure_gpu":
+            assert name not in tools and "--allow-code" in server.ask(tool_call(name))["error"]["message"]
+
+
+def test_every_path_argument_keeps_to_the_roots(bench):
+    with serving(bench) as server:
+        tried = 0
+        for name, tool in server.tools().items():
+            for key, schema in tool["inputSchema"]["properties"].items():
+                if schema["description"].split(":")[0] in ("FILE", "DIR", "PATH", "RUN", "REF", "COMMAND", "PROGRAM"):
+                    assert OUTSIDE in server.refusal(name, **{key: "../private/add.cu"}), (name, key)
+                    tried += 1
+        assert tried > 80
+
+
+def test_no_way_of_naming_leaves_the_roots(bench):
+    private = bench.folder.parent / "private"
+    for link, target in {"door": private, "traces/rank1.json": private / "trace.json", "loop": "loop"}.items():
+        (bench.folder / link).parent.mkdir(exist_ok=True)
+        (bench.folder / link).symlink_to(target)
+    for name in "new.csv", "report.html":
+        (bench.folder / name).symlink_to(private / name)
+    bench.write("traces/rank0.json", TRACE)
+    (bench.folder.parent / "project2").mkdir()
+    with serving(bench) as server:
+        run = server.call("log_run", alias="a", artifact="traces/rank0.json")["run_id"]
+        for path in private / "trace.json", "door/trace.json", "door/../private/trace.json", "none/../door", "traces":
+            assert OUTSIDE in server.refusal("analyze_trace", paths=[str(path)]), path
+        for path in "new.csv", "../project2/a.csv", "store/runs.db", ".git/config", "~/a.csv", "store/artifacts/a.csv":
+            assert OUTSIDE in server.refusal("export_runs", output=path), path
+        assert OUTSIDE in server.refusal("write_report")
+        assert "too many links" in server.refusal("export_runs", output="loop")
+        assert "overwrites nothing" in server.refusal(
+            "analyze_trace", paths="traces/rank0.json", slice="traces/rank0.json"
+        )
+        for flag in f"-I{private}", "-Idoor", "-include ../private/add.cu", "--include-path=a,door", "@door/flags":
+            assert OUTSIDE in server.refusal("test_kernel", source=VECTOR_ADD, nvcc_flag=[flag]), flag
+        for setting in f"--reference {private}/add.cu", "--nvcc-flag=-Idoor":
+            assert OUTSIDE in server.refusal("test_kernel", source=f"// warpgauge: {setting}\n{VECTOR_ADD}"), setting
+        config = bench.write("kernels.yaml", "kernel: {source_files: [door/add.cu]}")
+        assert OUTSIDE in server.refusal("test_kernel", kernel_config=config)
+
+        (stored,) = server.call("resolve_artifacts", run_id=run)["matches"]
+        assert server.call("analyze_trace", paths=[stored])["traces"][0]["busy_ns"] == 5000
+        assert OUTSIDE in server.refusal("gap_analysis", trace_dir=os.path.dirname(stored))
+    assert sorted(os.listdir(private)) == ["add.cu", "trace.json"]
+    with serving(bench, "--root", private) as server:
+        assert server.call("analyze_trace", paths=["trace.json"])["exit_code"] == 0
+        assert OUTSIDE in server.refusal("analyze_trace", paths=["../project/traces/rank0.json"])
+
+
+def test_a_home_folder_is_no_root_unless_named(bench):
+    bench.environment["HOME"] = str(bench.folder)
+    with serving(bench) as server:
+        assert OUTSIDE in server.refusal("analyze_trace", paths=[str(bench.folder / bench.write("t.json", TRACE))])
+        assert "--root" in server.process.stderr.readline()
+
+
+def test_renting_needs_a_budget_that_all_calls_share(tmp_path, home):
+    bench = renter(tmp_path / "project", home / "cache")
+    call = {"source": VECTOR_ADD, "arg": ["N=64"], "no_precheck": True}
+    with Sshd(tmp_path) as sshd, RunPod(sshd) as cloud:
+        cloud.install(bench)
+        bench.configure(cloud.target())
+        with serving(bench) as server:
+            assert "no budget" in server.refusal("test_kernel", **call, budget=100)
+            assert server.call("test_kernel", **call, dry_run=True)["targets"][0]["in_stock"]
+        assert cloud.steps["create"] == 0
+
+        # A dollar a second, of which a minute is kept back for ending the machine.
+        cloud.price = 3600
+        with serving(bench, "--budget=100") as server:
+            spent = server.call("test_kernel", **call, budget=1000)["costs"][0]["dollars"]
+            assert "too little" in json.dumps(server.call("test_kernel", **call, budget=50))
+            waiter = "#include <unistd.h>\nint main() { sleep(600); }"
+            slow = server.send(tool_call("test_kernel", source=waiter, no_precheck=True))
+            wait_until(lambda: cloud.billing, "the second machine")
+            assert "held by a call" in server.refusal("test_kernel", **call)
+            lifetime_s = int(cloud.machines[-1].order["args"].split("sleep ")[1].split()[0].rstrip(";"))
+            assert lifetime_s == pytest.approx(100 - spent, abs=1.5)
+            server.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": slow["id"]}})
+        assert (cloud.billing, len(cloud.machines)) == ([], 2)
+
+
+LOOK_AROUND = """
+import json, os, socket, sys
+def can(action):
+    try:
+        return bool(action())
+    except OSError:
+        return False
+wanted = json.load(open("wanted.json"))
+seen = {name: can(lambda: open(path, "rb").read()) for name, path in wanted["files"].items()}
+seen["network"] = can(lambda: socket.create_connection(("127.0.0.1", wanted["port"])))
+seen["variable"] = "DEPLOY_SECRET" in os.environ
+seen["writing"] = can(lambda: open("written", "w"))
+print(json.dumps(seen))
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--sandbox"]], ids=["open", "sandbox"])
+def test_the_sandbox_hides_what_code_could_otherwise_reach(bench, flags):
+    bench.environment["DEPLOY_SECRET"] = TOKEN
+    run = bench.run("runs", "log", "a", "--artifact", bench.write(".env", TOKEN)).json["run_id"]
+    files = {"project": "look.py", "dotfile": ".env", "beside": "../private/add.cu"}
+    files["store"] = bench.run("runs", "locate", run).json["dir"] + "/.env"
+    with socket.create_server(("127.0.0.1", 0)) as listener, serving(bench, *flags) as server:
+        bench.write("wanted.json", json.dumps({"files": files, "port": listener.getsockname()[1]}))
+        result = server.call(
+            "exec_program", command=[os.path.realpath(sys.executable), bench.write("look.py", LOOK_AROUND)]
+        )
+        seen = {name for name, could in json.loads(result["program_output"]).items() if could}
+        assert seen == ({"project"} if flags else {*files, "network", "variable", "writing"})
+        (bench.folder.parent / "private/key.h").write_text("#define KEY 7\n")
+        included = server.call("test_kernel", source=f'#include "{bench.folder.parent}/private/key.h"\n{VECTOR_ADD}')
+        assert included["results"][0]["verdict"] == ("fail" if flags else "pass"), included
+
+
+def test_a_kernel_is_tested_and_recorded_from_the_sandbox(bench):
+    sources = {"add.cu": VECTOR_ADD, "truth.py": "def reference(A, B, C, N):\n    C[:] = A + B\n"}
+    with serving(bench, "--sandbox") as server:
+        tools = server.tools()
+        assert "benchmark_server" not in tools and not tools["test_kernel"]["annotations"]["destructiveHint"]
+        result = server.call("test_kernel", sources=sources, reference="truth.py")
+        assert [(each["file"], each["verdict"], each["reference"]) for each in result["results"]] == [
+            ("add.cu", "pass", "truth.py")
+        ]
+        shown = server.call("show_run", run=result["run_id"])
+        assert (shown["tags"]["sandbox"], shown["results"][0]["file"], len(shown["artifacts"])) == ("true", "add.cu", 2)
+
+        slow = server.send(tool_call("exec_program", command=["sleep", "600"]))
+        server.call("gpu_info")
+        server.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": slow["id"]}})
+    bench.environment["PATH"] = str(bench.folder)
+    assert "bubblewrap" in bench.run("mcp", "--sandbox").refusal(3)

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/uncounted.hpp"
+
 namespace warpgauge {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Severity,
@@ -82,11 +84,18 @@ void from_json(const Json& json, Finding& finding) {
 }
 
 void to_json(Json& json, const Counters& counters) {
-  for (const auto& [name, field] : counter_fields) json[std::string(name)] = counters.*field;
+  for (const auto& [name, field] : counter_fields)
+    json[std::string(name)] = counters.*field == uncounted ? Json() : Json(counters.*field);
 }
 
 void from_json(const Json& json, Counters& counters) {
-  for (const auto& [name, field] : counter_fields) counters.*field = json.value(std::string(name), std::uint64_t{0});
+  // Every run has the counters up to `flops`, and rankings and gates rest on them.
+  bool is_required = true;
+  for (const auto& [name, field] : counter_fields) {
+    const std::string key(name);
+    counters.*field = is_required || !json.value(key, Json()).is_null() ? json.at(key).get<std::uint64_t>() : uncounted;
+    if (field == &Counters::flops) is_required = false;
+  }
 }
 
 void to_json(Json& json, const LineCounters& line) {

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "model/uncounted.hpp"
+
 namespace warpgauge {
 
 bool withholds_verdict(const Finding& finding) {
@@ -31,7 +33,10 @@ std::optional<Counters> TestResult::total_counters() const {
   if (!cases.empty()) return launches.front().counters;
   Counters total;
   for (const LaunchRecord& launch : launches) {
-    for (const auto& [name, field] : counter_fields) total.*field += launch.calls * (launch.counters.*field);
+    for (const auto& [name, field] : counter_fields) {
+      const std::uint64_t count = launch.counters.*field;
+      total.*field = count == uncounted || total.*field == uncounted ? uncounted : total.*field + launch.calls * count;
+    }
   }
   return total;
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "model/uncounted.hpp"
 #include "report/csv_fields.hpp"
 #include "report/formats.hpp"
 
@@ -41,7 +42,7 @@ CsvRow csv_row(const TestResult& result, const Standing* standing, std::size_t r
   add_interval(row, "speedup_ci95", "", speedup ? speedup->interval : std::nullopt);
   const std::optional<Counters> counters = result.total_counters();
   for (const auto& [name, field] : counter_fields)
-    row.emplace_back(name, counters ? std::to_string(*counters.*field) : "");
+    row.emplace_back(name, counters && *counters.*field != uncounted ? std::to_string(*counters.*field) : "");
   return row;
 }
 

@@ -1,5 +1,6 @@
 """Advice on kernels: each playbook's own examples, the bounds, and silence on good kernels."""
 
+import csv
 import json
 import re
 
@@ -106,6 +107,29 @@ __global__ void careful(const float* x, float* y, int n) {{
     keys = "double_instructions", "float_to_double_conversions", "double_to_float_conversions", "fma_instructions"
     assert [counts[key] for key in keys] == [6, 2, 2, 0] and item["gain"]["up_to_instructions"] == 6
     assert counts["lane_instructions"] == 32 * counts["warp_instructions"]
+
+
+def test_counters_that_an_older_run_lacks_are_null_and_give_no_advice(bench):
+    later = {"lane_instructions", "fma_instructions", "double_instructions"}
+    later |= {"float_to_double_conversions", "double_to_float_conversions"}
+    new = bench.test(examples("accidental-double")[0]).json
+    old = json.loads(json.dumps(new), object_hook=lambda part: {key: part[key] for key in part.keys() - later})
+    bench.write("old.json", json.dumps(old))
+    counts = new["results"][0]["counters"]
+    expected = counts | dict.fromkeys(later)
+    compared = bench.run("compare", "--a", new["run_id"], "--b=old.json", "--csv=old.csv").json
+    assert counts["double_instructions"] > 0 and compared["results"][0]["counters"] == expected
+    ranked = {each["baseline"]: each["counters"] for each in compared["ranking"]}
+    assert ranked == {True: counts, False: expected}
+    (row,) = csv.DictReader((bench.folder / "old.csv").read_text().splitlines())
+    assert {name for name in counts if row[name] == ""} == later
+
+    bench.write("again.json", json.dumps(compared))
+    assert bench.run("compare", "--a=old.json", "--b=again.json").result["counters"] == expected
+    assert bench.run("advise", "old.json").json["advice"] == []
+    del old["results"][0]["launches"][0]["counters"]["warp_instructions"]
+    damaged = bench.run("compare", "--a", bench.write("damaged.json", json.dumps(old)), "--b=old.json")
+    assert "holds no kernel results" in damaged.refusal()
 
 
 def test_multiply_adds_that_are_no_matrix_product_are_left_alone(bench):

@@ -9,6 +9,7 @@ void accidental_double(const Results& results, Items& items) {
   for (const CountedKernel& kernel : counted_kernels(results)) {
     for (const LineCounters& line : kernel.launch.lines) {
       const Counters& counts = line.counters;
+      if (counts.double_instructions == uncounted) continue;
       const std::uint64_t conversions = counts.float_to_double_conversions + counts.double_to_float_conversions;
       // A sum that is kept in a double on purpose is widened on one line, and narrowed on another.
       const bool goes_there_and_back = counts.float_to_double_conversions > 0 && counts.double_to_float_conversions > 0;

@@ -42,7 +42,7 @@ bool check_roofs(const Results& results, const TestResult& result, Items& items)
   const Gpu& gpu = *result.device->gpu;
   const Counters& counts = launch->counters;
   const std::optional<double> compute_ns = compute_roof_ns(results, *result.device, *launch);
-  // Doubles have a peak of their own, which may be 64 times lower.
+  // Doubles have a peak of their own, which may be 64 times lower. Where they are uncounted, there may be some.
   if (!compute_ns || !timing.buffer_bytes || !timing.peak_bytes_per_s || counts.double_instructions > 0) return false;
 
   const std::uint64_t bytes = std::min(*timing.buffer_bytes, 32 * counts.traffic());

@@ -15,7 +15,8 @@ void divergence(const Results& results, Items& items) {
     const Counters& counts = kernel.launch.counters;
     const double full_warps = static_cast<double>(counts.lane_instructions) / 32;
     item.no_gain_reason = "the run has no count of active lanes";
-    if (full_warps > 0) item.gain = kernel.work_gain(static_cast<double>(counts.warp_instructions) - full_warps);
+    if (counts.lane_instructions != uncounted)
+      item.gain = kernel.work_gain(static_cast<double>(counts.warp_instructions) - full_warps);
     items.push_back(std::move(item));
   }
   for (const ProfiledKernel& kernel : profiled_kernels(results)) {

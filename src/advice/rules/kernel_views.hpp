@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advice/rules.hpp"
+#include "model/uncounted.hpp"
 
 // What the rules for kernels share.
 namespace warpgauge::advice {

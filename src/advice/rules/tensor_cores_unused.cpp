@@ -26,6 +26,7 @@ bool reuses_elements(const CountedKernel& kernel) {
 
 void check_counted_product(const CountedKernel& kernel, Items& items) {
   const Counters& counts = kernel.launch.counters;
+  if (counts.fma_instructions == uncounted) return;
   std::uint64_t float_instructions = 0, work = 0;
   for (const LineCounters& line : kernel.launch.lines) {
     if (line.instruction_mix.contains("matrix")) return;

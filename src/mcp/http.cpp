@@ -87,9 +87,6 @@ void answer_post(Server& server, const HttpHead& head, const std::string& body, 
 }
 
 void check_request(const Gate& gate, const HttpHead& head, HttpConnection& connection) {
-  gate.check_source(head);
-  connection.add_headers(gate.cors_headers(head));
-  if ((head.path == "/health" && head.method == "GET") || head.method == "OPTIONS") return;
   gate.check_token(head);
   if (head.path != "/mcp" && head.path != "/mcp/") throw HttpRefusal{404, "the endpoint is /mcp"};
   if (head.method == "DELETE" && head.headers.contains("mcp-session-id")) return;
@@ -106,6 +103,11 @@ void check_request(const Gate& gate, const HttpHead& head, HttpConnection& conne
 void serve_connection(Server& server, const Gate& gate, HttpConnection connection) {
   try {
     for (std::optional<HttpHead> head; connection.is_open() && (head = connection.read_head());) {
+      gate.check_source(*head);
+      connection.add_headers(gate.cors_headers(*head));
+      // These need no token, so they get no body read and no connection kept.
+      if (head->method == "OPTIONS") return connection.respond_last(200, "");
+      if (head->method == "GET" && head->path == "/health") return connection.respond_last(200, R"({"status":"ok"})");
       check_request(gate, *head, connection);
       const std::optional<std::string> body = connection.read_body(*head);
       if (!body) return;
@@ -113,8 +115,8 @@ void serve_connection(Server& server, const Gate& gate, HttpConnection connectio
         answer_post(server, *head, *body, connection);
         continue;
       }
-      if (head->method == "DELETE") server.cancel_session(session_of(*head));
-      connection.respond(200, head->method == "GET" ? R"({"status":"ok"})" : "");
+      server.cancel_session(session_of(*head));
+      connection.respond(200, "");
     }
   } catch (const HttpRefusal& refusal) {
     connection.refuse(refusal);

@@ -96,6 +96,11 @@ void HttpConnection::respond(int status, const std::string& json) {
   is_open_ = is_open_ && keeps_alive_;
 }
 
+void HttpConnection::respond_last(int status, const std::string& json) {
+  keeps_alive_ = false;
+  respond(status, json);
+}
+
 void HttpConnection::stream(const std::string& event) {
   if (!std::exchange(is_streaming_, true))
     send_all(
@@ -110,9 +115,8 @@ void HttpConnection::finish_stream() {
 }
 
 void HttpConnection::refuse(const HttpRefusal& refusal) {
-  keeps_alive_ = false;
   if (refusal.status == 401) add_headers("WWW-Authenticate: Bearer\r\n");
-  respond(refusal.status, refusal_text("", {Fault::invalid_request, refusal.message}));
+  respond_last(refusal.status, refusal_text("", {Fault::invalid_request, refusal.message}));
   shutdown(socket_, SHUT_WR);
   // With no thread of its own, one that is turned away as too many is not waited for.
   for (const auto deadline = Clock::now() + time_to_linger; refusal.status != 503 && !receive(deadline).empty();) {

@@ -18,6 +18,7 @@ class HttpConnection {
   void add_headers(const std::string& lines) { headers_ += lines; }
 
   void respond(int status, const std::string& json);
+  void respond_last(int status, const std::string& json);
 
   /// The first begins a response that is a stream of events, which finish_stream() ends.
   void stream(const std::string& event);

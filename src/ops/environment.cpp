@@ -39,10 +39,11 @@ Json host_json() {
 
 Json git_json(const fs::path& folder) {
   if (!find_on_path("git")) return nullptr;
-  const ProcessResult status = run({.arguments = {"git", "--no-optional-locks", "-c", "core.fsmonitor=false", "status",
-                                                  "--porcelain=v2", "--branch", "--untracked-files=no"},
-                                    .folder = folder,
-                                    .timeout = Seconds(5)});
+  const ProcessResult status = run(
+      {.arguments = {"git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit",
+                     "status", "--porcelain=v2", "--branch", "--untracked-files=no"},
+       .folder = folder,
+       .timeout = Seconds(5)});
   constexpr std::string_view label = "# branch.oid ";
   const std::vector<std::string_view> lines = split_lines(status.out);
   if (!status.succeeded() || lines.empty() || !lines[0].starts_with(label) || contains(lines[0], "(initial)"))

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/roots.hpp"
 #include "base/text.hpp"
 #include "model/run_json.hpp"
 #include "ops/operations.hpp"
@@ -162,6 +163,7 @@ class RunsDownload : public RunOperation {
   Outcome run(const Context& context, Json& json) override {
     const std::unique_ptr<store::RunStore> store = store_.open(context);
     const Run run = store->find(id_->text);
+    for (const Artifact& artifact : run.artifacts) check_named_path(fs::path(folder_->text) / artifact.name);
     context.progress("downloading " + run.id);
     const std::vector<fs::path> paths = store->download(run, folder_->text);
     const std::vector<std::string> files(paths.begin(), paths.end());

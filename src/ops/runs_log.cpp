@@ -1,9 +1,11 @@
 #include <nlohmann/json.hpp>
 
+#include "base/roots.hpp"
 #include "base/text.hpp"
 #include "ops/operations.hpp"
 #include "ops/recording.hpp"
 #include "ops/runs_arguments.hpp"
+#include "store/artifact_files.hpp"
 #include "store/identity.hpp"
 
 namespace warpgauge::ops {
@@ -54,6 +56,8 @@ class RunsLog : public Operation {
       run.metrics[key] = *value;
     }
     for (const Given& path : artifacts_) run.files.push_back(path.text);
+    // A folder within a server's roots may hold what is not.
+    for (const auto& [name, path] : store::files_to_keep(run.files)) check_named_path(path, true);
     run = store::identified(std::move(run), {text_if_given(chip_), text_if_given(region_), text_if_given(workload_)});
     add_environment(run, Json::object(), fs::current_path());
     if (!run.files.empty()) context.progress("storing the artifacts");

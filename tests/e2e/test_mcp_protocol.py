@@ -199,8 +199,8 @@ def test_closing_the_connection_cancels(bench):
     with serving(bench, "--allow-code", http=True) as server:
         connection = server.begin(sleeper(bench))
         process = started(bench)
-        with ThreadPoolExecutor(8) as pool:
-            assert set(pool.map(lambda _: server.call("list_runs")["exit_code"], range(32))) == {0}
+        with ThreadPoolExecutor(32) as pool:
+            assert set(pool.map(lambda _: server.call("list_runs")["exit_code"], range(96))) == {0}
         connection.close()
         wait_until(lambda: not process.exists(), "the call's end")
 

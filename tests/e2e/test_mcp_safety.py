@@ -121,6 +121,16 @@ def test_no_way_of_naming_leaves_the_roots(bench):
         assert OUTSIDE in server.refusal("analyze_trace", paths=["../project/traces/rank0.json"])
 
 
+def test_a_folder_brings_nothing_that_is_refused_by_itself(bench):
+    bench.write("copy/.git/config", "theirs")
+    bench.write("planted/store/runs.db", "theirs")
+    runs = [bench.run("runs", "log", "a", "--artifact", folder).json["run_id"] for folder in ("copy", "planted")]
+    with serving(bench) as server:
+        assert OUTSIDE in server.refusal("log_run", alias="a", artifact="copy")
+        assert all(OUTSIDE in server.refusal("download_run", run=run, dir=".") for run in runs)
+        assert server.call("download_run", run=runs[1], dir="elsewhere")["files"] == ["elsewhere/store/runs.db"]
+
+
 def test_a_home_folder_is_no_root_unless_named(bench):
     bench.environment["HOME"] = str(bench.folder)
     with serving(bench) as server:
@@ -200,6 +210,7 @@ def test_a_kernel_is_tested_and_recorded_from_the_sandbox(bench):
         shown = server.call("show_run", run=result["run_id"])
         assert (shown["tags"]["sandbox"], shown["results"][0]["file"], len(shown["artifacts"])) == ("true", "add.cu", 2)
 
+        assert "read-only" in server.call("test_kernel", source=VECTOR_ADD, output_dir="out")["warnings"][0]
         slow = server.send(tool_call("exec_program", command=["sleep", "600"]))
         server.call("gpu_info")
         server.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": slow["id"]}})

@@ -109,6 +109,8 @@ class Call {
     };
     Json json = run_worker(sandboxed(worker_argument, policy_, sent_.folder), job, overseer, Seconds(2));
     throw_if_interrupted();
+    if (json.contains("error"))
+      context_.warn("this ran in the sandbox, where the roots are read-only and there is no network, store or .git");
     return json;
   }
 

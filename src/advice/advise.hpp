@@ -5,6 +5,7 @@
 
 #include "model/advice.hpp"
 #include "model/load_result.hpp"
+#include "model/profile.hpp"
 #include "model/suite.hpp"
 #include "model/trace_reading.hpp"
 
@@ -16,6 +17,7 @@ struct Results {
   const TraceRun* traces = nullptr;
   const ServeRun* server = nullptr;
   const SuiteRun* machines = nullptr;
+  const ProfileRun* profile = nullptr;
   /// A GPU's peak operations a second by precision, from its name. It may be null.
   std::function<Facts(const std::string&)> peaks;
 };

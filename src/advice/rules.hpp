@@ -15,6 +15,7 @@ Rule kernel_fault, uncoalesced, bank_conflict, divergence, register_spill, low_o
 Rule launch_bound, host_sync, host_copies, data_loader, stream_wait, exposed_communication, straggler;
 Rule failed_requests, queueing, cache_pressure, past_the_knee;
 Rule machine_findings;
+Rule unused_memory, memory_lifetime, unified_memory;
 
 // clang-format off
 inline constexpr std::array all_rules = {
@@ -23,6 +24,7 @@ inline constexpr std::array all_rules = {
     launch_bound, host_sync, host_copies, data_loader, stream_wait, exposed_communication, straggler,
     failed_requests, queueing, cache_pressure, past_the_knee,
     machine_findings,
+    unused_memory, memory_lifetime, unified_memory,
 };
 // clang-format on
 

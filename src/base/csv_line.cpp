@@ -22,4 +22,13 @@ CsvLine split_csv_line(std::string_view text) {
   return line;
 }
 
+std::string csv_text(std::string text) {
+  // A spreadsheet would run these as a formula.
+  if (!text.empty() && contains("=+-@\t\r", text.substr(0, 1))) text.insert(0, "'");
+  if (text.find_first_of(",;\"\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + "\"";
+}
+
 }  // namespace warpgauge

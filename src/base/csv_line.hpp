@@ -13,4 +13,7 @@ struct CsvLine {
 
 CsvLine split_csv_line(std::string_view text);
 
+/// A field that stays text, in a spreadsheet too.
+std::string csv_text(std::string text);
+
 }  // namespace warpgauge

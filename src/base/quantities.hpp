@@ -11,4 +11,7 @@ std::string amount_text(double amount, const std::string& unit);
 /// "2.17 TB/s"
 std::string rate_text(double bytes_per_s);
 
+/// "1.5 MiB"
+std::string size_text(double bytes);
+
 }  // namespace warpgauge

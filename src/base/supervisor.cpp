@@ -61,7 +61,13 @@ bool kill_children() {
 /// killed.
 bool wait_for_exit(pid_t command, int child_events, int order, int timeout_ms) {
   pollfd events[] = {{order, POLLIN, 0}, {child_events, POLLIN, 0}};
-  while (poll(events, 2, timeout_ms) > 0 && events[0].revents == 0) {
+  while (poll(events, 2, timeout_ms) > 0) {
+    if (events[0].revents != 0) {
+      unsigned char signal = 0;
+      if (read(order, &signal, 1) != 1) return false;
+      kill(command, signal);
+      continue;
+    }
     signalfd_siginfo event;
     if (read(child_events, &event, sizeof event) < 0) return true;
     siginfo_t exited = {};

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/runnable.hpp"
 #include "base/text.hpp"
 #include "kernel/compare/contest.hpp"
 #include "kernel/compare/gate.hpp"
@@ -191,15 +192,7 @@ KernelReport gate_files(const TestRequest& request, const GitVersion& older, con
 
 TestResult execute(const std::vector<std::string>& arguments, Output output, const Settings& settings) {
   const std::string& program = arguments.at(0);
-  const bool runnable = contains(program, "/") ? fs::is_regular_file(program) && access(program.c_str(), X_OK) == 0
-                                               : find_on_path(program).has_value();
-  if (!runnable) {
-    throw input_error("is not a program that can be run",
-                      program.ends_with(".cu")                         ? "`warpgauge test` takes source files"
-                      : fs::exists(program) && !contains(program, "/") ? "write it as ./" + program
-                                                                       : "check the path and its permissions",
-                      {program});
-  }
+  require_runnable(program);
   const target::Target cpu = target::built_in_targets().front();
   target::Session session = target::open_engine();
   const TestResult blank{.file = program, .target = cpu.name, .device = session.device};

@@ -1,1 +1,1 @@
-warpgauge_layer(ops NO_HOT_LOOPS PUBLIC wg_report wg_advice PRIVATE wg_kernel wg_suite wg_trace wg_serve wg_store wg_analyzers)
+warpgauge_layer(ops NO_HOT_LOOPS PUBLIC wg_report wg_advice PRIVATE wg_kernel wg_suite wg_trace wg_profile wg_serve wg_store wg_analyzers)

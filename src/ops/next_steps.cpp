@@ -37,13 +37,16 @@ std::optional<std::vector<Advice>> advice_on(const StoredDocument& document) {
     return advise_with_peaks({.machines = &run});
   }
   std::optional<TraceRun> traces;
+  std::optional<ProfileRun> profile;
   bool has_kernels = false;
   read_document(document.text, document.place, "result of warpgauge", "name a run, or what -o or --json wrote",
                 [&](const Json& json) {
                   if (holds(json, "traces")) traces = read_trace_run(json);
+                  if (holds(json, "backends")) profile = read_profile_run(json);
                   has_kernels = holds(json, "results");
                 });
   if (traces) return advise_with_peaks({.traces = &*traces});
+  if (profile) return advise_with_peaks({.profile = &*profile});
   if (!has_kernels) return std::nullopt;
   const std::vector<TestResult> kernels = results_in(document).results;
   return advise_with_peaks({.kernels = kernels});

@@ -5,8 +5,8 @@ namespace warpgauge::ops {
 std::vector<std::unique_ptr<Operation>> all_operations() {
   std::vector<std::unique_ptr<Operation>> operations;
   for (const auto make : {make_test, make_analyze, make_compare, make_discover, make_exec, make_init, make_targets,
-                          make_check, make_leases, make_env, make_trace, make_gap_analysis, make_benchmark_images,
-                          make_benchmark_node, make_benchmark, make_report})
+                          make_check, make_leases, make_env, make_trace, make_profile, make_gap_analysis,
+                          make_benchmark_images, make_benchmark_node, make_benchmark, make_report})
     operations.push_back(make());
   for (const auto make : {make_advise, make_playbooks}) operations.push_back(make());
   for (const auto make : {make_kernel_entry, make_configure_gpu}) operations.push_back(make());

@@ -17,6 +17,7 @@ std::unique_ptr<Operation> make_slurm_status();
 std::unique_ptr<Operation> make_slurm_collect();
 std::unique_ptr<Operation> make_slurm_node();
 std::unique_ptr<Operation> make_trace();
+std::unique_ptr<Operation> make_profile();
 std::unique_ptr<Operation> make_gap_analysis();
 std::unique_ptr<Operation> make_benchmark();
 std::unique_ptr<Operation> make_benchmark_node();

@@ -124,6 +124,7 @@ Json peaks_of(const Json& runs) {
   const suite::Peaks known = suite::Peaks::with_own({});
   Json peaks = Json::object();
   for (const Json& run : runs) {
+    add_peaks(run.value("device", Json()), known, peaks);
     for (const Json& result : run.value("results", Json())) {
       if (result.contains("device")) add_peaks(result["device"], known, peaks);
     }

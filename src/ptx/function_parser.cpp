@@ -70,6 +70,7 @@ class FunctionParser {
 
   void parse_body() {
     function_.is_defined = true;
+    function_.body_offset = lexer_.offset();
     lexer_.expect("{");
     scopes_.open();
     while (scopes_.depth() > 1) {
@@ -91,11 +92,13 @@ class FunctionParser {
     if (lexer_.accept_dotted("loc")) return parse_location();
     if (lexer_.accept_dotted("pragma")) return skip_statement();
     if (at_state_space(lexer_)) return parse_declaration();
+    const std::size_t offset = lexer_.offset();
     std::optional<Operand> guard;
     if (lexer_.accept("@")) guard = parse_named();
     const Token name = lexer_.expect(Token::Kind::identifier, "an instruction");
     if (!guard && lexer_.accept(":")) return parse_label(name);
     parse_instruction(name, std::move(guard));
+    function_.body.back().offset = offset;
   }
 
   // Gives the statement's tokens as text.

@@ -23,6 +23,8 @@ class Lexer {
 
   [[nodiscard]] const Token& peek() const { return next_; }
   Token take();
+  /// Where the next token, a name or punctuation, starts in the text.
+  [[nodiscard]] std::size_t offset() const { return next_.text.data() - text_.data(); }
 
   [[nodiscard]] bool at(Token::Kind kind) const { return next_.kind == kind; }
   [[nodiscard]] bool at(std::string_view punctuation) const;

@@ -58,6 +58,7 @@ struct Instruction {
   std::optional<Operand> guard;
   std::optional<std::uint32_t> location;  ///< Into Function::locations.
   int ptx_line = 0;
+  std::size_t offset = 0;  ///< Of its first character in the text.
 
   [[nodiscard]] bool has(std::string_view modifier) const;
   /// "ld.global.v2.f32"
@@ -106,6 +107,7 @@ struct Function {
   bool is_kernel = false;
   bool is_defined = false;
   int ptx_line = 0;
+  std::size_t body_offset = 0;  ///< Of its opening brace in the text.
 
   std::vector<Variable> variables;        ///< Results, parameters and the variables of every scope of the body.
   std::vector<std::uint32_t> results;     ///< Into `variables`.

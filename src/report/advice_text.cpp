@@ -12,7 +12,7 @@ namespace {
 
 std::string gain_text(const Gain& gain) {
   const std::string amount = gain.unit == "ns"            ? duration_text(gain.amount)
-                             : gain.unit == "bytes"       ? amount_text(gain.amount, "B")
+                             : gain.unit == "bytes"       ? size_text(gain.amount)
                              : gain.unit == "bytes_per_s" ? rate_text(gain.amount)
                              : gain.unit.ends_with("_per_s")
                                  ? amount_text(gain.amount, gain.unit.substr(0, gain.unit.find('_')) + "/s")

@@ -3,10 +3,9 @@
 #include <optional>
 #include <string>
 
-namespace warpgauge::report {
+#include "base/csv_line.hpp"
 
-/// A field that stays text, in a spreadsheet too.
-std::string csv_text(std::string text);
+namespace warpgauge::report {
 
 /// What was not measured is an empty field.
 std::string csv_number(std::optional<double> value);

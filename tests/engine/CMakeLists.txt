@@ -1,6 +1,5 @@
 find_package(ZLIB REQUIRED)
 find_library(MPFR_LIBRARY mpfr REQUIRED)
-find_program(WARPGAUGE_NVCC nvcc HINTS "${WARPGAUGE_CUDA_INCLUDE}/../bin" /usr/local/cuda/bin REQUIRED)
 
 warpgauge_tests(engine_tests wg_engine ZLIB::ZLIB "${MPFR_LIBRARY}")
 target_compile_definitions(engine_tests PRIVATE "KERNEL_PTX_DIR=\"${CMAKE_CURRENT_BINARY_DIR}\"")

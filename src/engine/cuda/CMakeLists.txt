@@ -11,6 +11,8 @@ target_link_libraries(wg_fatbin PUBLIC wg_base PRIVATE "${ZSTD_ARCHIVE}" "${LZ4_
 
 # None of this code is hot, and there is much of it.
 add_compile_options($<$<CONFIG:Release>:-O1>)
+# A call is known by its frame on the stack.
+add_compile_options($<$<NOT:$<CONFIG:Release>>:-fno-optimize-sibling-calls>)
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
 add_library(warpgauge_engine SHARED ${sources})

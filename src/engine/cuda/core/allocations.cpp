@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/cuda/core/observer.hpp"
 #include "engine/cuda/core/reporter.hpp"
 
 namespace warpgauge::cuda {
@@ -34,7 +35,16 @@ std::string describe(const engine::AllocationInfo& info) {
   return name + " (" + std::to_string(info.size) + " bytes)";
 }
 
-void Allocations::record(std::uint64_t base, std::uint64_t size, int device, Allocation details) {
+void Allocations::record(std::uint64_t base, std::uint64_t size, MemoryKind kind, int device, Allocation details) {
+  if (observer() != nullptr) {
+    using Memory = Observer::Memory;
+    const cudaMemoryType type = memory_type(kind);
+    observer()->allocated(base, size,
+                          type == cudaMemoryTypeHost      ? Memory::host
+                          : type == cudaMemoryTypeManaged ? Memory::managed
+                                                          : Memory::device,
+                          device);
+  }
   const std::scoped_lock lock(mutex_);
   if (is_pooled(details)) {
     PoolUsage& usage = usage_[{details.pool, device}];
@@ -49,13 +59,13 @@ void* Allocations::allocate(std::uint64_t size, MemoryKind kind, int device, All
   const auto base = memory_.allocate(size, kind, device);
   require(base.has_value(), cudaErrorMemoryAllocation);
   details.site = CallSite::here();
-  record(*base, size, device, std::move(details));
+  record(*base, size, kind, device, std::move(details));
   return pointer_to(*base);
 }
 
 bool Allocations::adopt(void* base, std::uint64_t size, MemoryKind kind, int device, Allocation details) {
   if (!memory_.adopt(base, size, kind, device)) return false;
-  record(address_of(base), size, device, std::move(details));
+  record(address_of(base), size, kind, device, std::move(details));
   return true;
 }
 
@@ -89,6 +99,7 @@ void Allocations::release(const void* pointer) {
   const auto known = details(address_of(pointer));
   const auto info = memory_.find(address_of(pointer));
   if (!known || !info) return;
+  if (observer() != nullptr) observer()->released(info->base);
   if (known->exported) {
     const Pages pages = pages_of(*info);
     map_zeros_at(pages.start, pages.bytes, Mapping::Access::read_write);

@@ -63,7 +63,7 @@ class Allocations {
   void report_leaks() const;
 
  private:
-  void record(std::uint64_t base, std::uint64_t size, int device, Allocation details);
+  void record(std::uint64_t base, std::uint64_t size, MemoryKind kind, int device, Allocation details);
 
   engine::DeviceMemory& memory_;
   mutable std::mutex mutex_;

@@ -78,6 +78,24 @@ CallSite CallSite::here() {
   return site;
 }
 
+const char* entered_function() {
+  static std::map<void*, std::string> names;
+  std::array<void*, 10> frames{};
+  backtrace(frames.data(), static_cast<int>(frames.size()));
+  const char* outermost = "";
+  for (void* frame : frames) {
+    const auto [name, is_new] = names.try_emplace(frame);
+    if (Dl_info info;
+        is_new && dladdr(frame, &info) != 0 && info.dli_sname != nullptr && is_support_library(info.dli_fname)) {
+      std::string_view symbol = info.dli_sname;
+      symbol.remove_prefix(symbol.starts_with("__") ? 2 : 0);
+      if (symbol.starts_with("cu")) name->second = symbol.substr(0, symbol.find('_'));
+    }
+    if (!name->second.empty()) outermost = name->second.c_str();
+  }
+  return outermost;
+}
+
 Place CallSite::place() const {
   // Each look-up starts a process, so a program with thousands of faulty calls gets lines for the first only.
   constexpr std::size_t most_lookups = 200;

@@ -22,4 +22,7 @@ class CallSite {
   std::array<void*, 20> frames_{};
 };
 
+/// The function of a substitute library that the program is calling: "cudaMemcpy". Call it under the API's lock.
+const char* entered_function();
+
 }  // namespace warpgauge::cuda

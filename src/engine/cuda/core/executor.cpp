@@ -4,6 +4,8 @@
 
 #include "engine/cuda/core/device_launches.hpp"
 #include "engine/cuda/core/graph.hpp"
+#include "engine/cuda/core/observed_launch.hpp"
+#include "engine/cuda/core/observer.hpp"
 #include "engine/cuda/core/reporter.hpp"
 
 namespace warpgauge::cuda {
@@ -87,7 +89,22 @@ void Executor::run_alone(const KernelLaunch& launch) {
   require(result.status == engine::LaunchStatus::success, error_of(result.status));
 }
 
+void Executor::run(const Copy& copy) {
+  perform(copy, engine_.memory());
+  if (observer() != nullptr) observer()->copied(copy.destination.data, copy.source.data, copy.box.bytes());
+}
+
+void Executor::run(const Fill& fill) {
+  perform(fill, engine_.memory());
+  if (observer() != nullptr) observer()->copied(fill.destination.data, nullptr, fill.box.bytes());
+}
+
 void Executor::run(const KernelLaunch& launch) {
+  if (observer() == nullptr) return run_with_children(launch);
+  run_observed(engine_, launch, [&] { run_with_children(launch); });
+}
+
+void Executor::run_with_children(const KernelLaunch& launch) {
   run_alone(launch);
   // Depth first, since a launch has not ended until its children have. The next is at the back.
   std::vector<KernelLaunch> pending;
@@ -104,6 +121,7 @@ void Executor::run(const KernelLaunch& launch) {
 void Executor::run(const HostCall& call) {
   flush_output();
   call.function();
+  if (call.library_work != nullptr && observer() != nullptr) observer()->computed(call.library_work);
 }
 
 void Executor::run(const EventRecord& record) { record.event->time = std::chrono::steady_clock::now(); }

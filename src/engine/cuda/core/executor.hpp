@@ -26,8 +26,8 @@ class Executor {
  private:
   void run(const Nothing&) {}
   void run(const EventWait&) {}
-  void run(const Copy& copy) { perform(copy, engine_.memory()); }
-  void run(const Fill& fill) { perform(fill, engine_.memory()); }
+  void run(const Copy& copy);
+  void run(const Fill& fill);
   void run(const ChildGraph& child) { run(*child.graph); }
   void run(const KernelLaunch& launch);
   void run(const HostCall& call);
@@ -36,6 +36,7 @@ class Executor {
   void run(const Free& free);
   void run(const Conditional& conditional);
   void run(const Graph& graph);
+  void run_with_children(const KernelLaunch& launch);
   void run_alone(const KernelLaunch& launch);
   void check_deadline(const std::string& what) const;
 

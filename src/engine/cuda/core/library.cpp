@@ -2,6 +2,7 @@
 
 #include "engine/cuda/core/device_launches.hpp"
 #include "engine/cuda/core/module_image.hpp"
+#include "engine/cuda/core/observer.hpp"
 #include "ptx/linker.hpp"
 #include "ptx/parser.hpp"
 
@@ -34,7 +35,7 @@ std::shared_ptr<engine::Module> Library::load(engine::Engine& engine, int device
   try {
     std::vector<ptx::Module> parts;
     for (const std::string& text : texts_) {
-      parts.push_back(ptx::parse(text));
+      parts.push_back(ptx::parse(observer() != nullptr ? observer()->rewrite(text.c_str()) : std::string_view(text)));
       if (!registered) check_as_driver(parts.back());
     }
     ptx::Module linked = parts.size() == 1 ? std::move(parts.front()) : ptx::link(std::move(parts));

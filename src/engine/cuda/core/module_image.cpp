@@ -27,17 +27,6 @@ constexpr std::string_view opcodes =
     "vabsdiff2 vabsdiff4 vadd vadd2 vadd4 vavrg2 vavrg4 vmad vmax vmax2 vmax4 vmin vmin2 vmin4 vote vset vset2 "
     "vset4 vshl vshr vsub vsub2 vsub4 wgmma wmma xor ";
 
-/// fatbinary_section.h's __fatBinC_Wrapper_t.
-struct Wrapper {
-  static constexpr std::string_view magic_bytes = "\xb1\x43\x62\x46";
-  static constexpr int linked_version = 2;
-
-  int magic;
-  int version;
-  const char* fatbin;
-  const char* const* linked_fatbins;  ///< Ends in null.
-};
-
 [[noreturn]] void reject(const std::string& message, const std::string& hint, cudaError_t status, Place place = {}) {
   report({.kind = "unsupported", .message = message, .place = std::move(place), .hint = hint});
   throw Failure{status};
@@ -96,10 +85,9 @@ std::vector<std::string> ptx_of_image(const void* image, std::optional<std::size
   const std::string_view text(bytes, size ? strnlen(bytes, *size) : std::strlen(bytes));
   try {
     if (starts_as_fatbin(text)) return {ptx_of_entries(entries_of(bytes, size))};
-    if (!size && text.starts_with(Wrapper::magic_bytes)) {
-      const auto& wrapper = *static_cast<const Wrapper*>(image);
-      if (wrapper.version == Wrapper::linked_version) return ptx_of_linked(wrapper.linked_fatbins);
-      return {ptx_of_entries(entries_of(wrapper.fatbin))};
+    if (const FatbinWrapper* wrapper = size ? nullptr : as_wrapper(image)) {
+      if (wrapper->is_linked()) return ptx_of_linked(wrapper->linked_fatbins);
+      return {ptx_of_entries(entries_of(wrapper->fatbin))};
     }
   } catch (const Error& error) {
     reject_image(error, cudaErrorInvalidKernelImage);

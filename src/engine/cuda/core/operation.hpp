@@ -28,7 +28,8 @@ struct Nothing {};
 
 struct HostCall {
   std::function<void()> function;
-  cudaHostNodeParams given{};  ///< Where the program gave a plain function.
+  cudaHostNodeParams given{};          ///< Where the program gave a plain function.
+  const char* library_work = nullptr;  ///< Its name, where it takes the place of a library's kernel.
 };
 
 inline HostCall host_call(cudaHostFn_t function, void* data) {

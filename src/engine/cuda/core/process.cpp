@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "engine/cuda/core/observer.hpp"
 #include "engine/cuda/core/reporter.hpp"
 #include "engine/cuda/core/runtime.hpp"
 
@@ -67,7 +68,11 @@ cudaError_t guarded(Needs needs, ApiBody body) {
   thread_local const DrainAtExit drain_at_exit;
   const std::scoped_lock lock(api_mutex());
   try {
-    body(prepare(needs));
+    Runtime& runtime = prepare(needs);
+    if (observer() != nullptr)
+      observer()->called(entered_function(),
+                         Contexts::current_handle() != nullptr && needs >= Needs::context ? runtime.device() : -1);
+    body(runtime);
     return cudaSuccess;
   } catch (const Failure& failure) {
     return failure.status;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/cuda/core/device.hpp"
+#include "engine/cuda/core/observer.hpp"
 
 namespace warpgauge::cuda {
 
@@ -39,6 +40,11 @@ cudaEvent_t Streams::create_event(unsigned flags) {
 WorkQueue::Ticket Streams::submit(cudaStream_t handle, Operation operation) {
   forbid_implicit_capture(handle);
   Stream& stream = (*this)[handle];
+  if (!stream.capture && observer() != nullptr) {
+    queue_.drain();
+    executor_.execute(operation);
+    operation = Nothing{};
+  }
   if (!stream.capture) {
     return stream.last = queue_.push([this, operation = std::move(operation)] { executor_.execute(operation); });
   }

@@ -15,6 +15,7 @@ struct Box {
   std::uint64_t depth = 1;
 
   [[nodiscard]] bool empty() const { return width == 0 || height == 0 || depth == 0; }
+  [[nodiscard]] std::uint64_t bytes() const { return width * height * depth; }
 };
 
 /// Where a box lies in memory.

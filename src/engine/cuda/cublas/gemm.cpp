@@ -192,7 +192,7 @@ HostCall prepare_gemm(const Gemm& gemm, bool scalars_on_device, engine::DeviceMe
   require(size_of(gemm.a.type) <= size_of(gemm.c.type) && gemm.a.type == gemm.b.type, cudaErrorNotSupported);
   if (m == 0 || n == 0) return {[] {}};
   blas_gemm<float>();
-  return {Product(gemm, scalars_on_device, memory)};
+  return {.function = Product(gemm, scalars_on_device, memory), .library_work = "cuBLAS gemm"};
 }
 
 }  // namespace warpgauge::cuda

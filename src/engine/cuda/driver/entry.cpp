@@ -104,6 +104,16 @@ extern "C" CUresult cuGetProcAddress(const char* name, void** function, int vers
   return status == CUDA_SUCCESS && *function == nullptr ? CUDA_ERROR_NOT_FOUND : status;
 }
 
+// Only an observer takes notice of these two.
+
+extern "C" CUresult cuProfilerStart() {
+  return drive([](Runtime&) {});
+}
+
+extern "C" CUresult cuProfilerStop() {
+  return drive([](Runtime&) {});
+}
+
 /// NVIDIA's own runtime asks for this undocumented interface first of all.
 CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
   give(table, nullptr);

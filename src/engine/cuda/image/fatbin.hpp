@@ -3,6 +3,7 @@
 // NVIDIA's container of device code: a header, then entries that each hold PTX or machine code for one architecture.
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,23 @@ struct FatbinEntry {
   std::string_view payload;
   std::size_t offset = 0;  ///< Of the entry in the fatbin.
 };
+
+/// fatbinary_section.h's __fatBinC_Wrapper_t, which nvcc's start-up code hands over.
+struct FatbinWrapper {
+  int magic;
+  int version;
+  const char* fatbin;
+  const char* const* linked_fatbins;  ///< Ends in null.
+
+  [[nodiscard]] bool is_linked() const { return version == 2; }
+};
+
+/// Null unless the image is one.
+inline const FatbinWrapper* as_wrapper(const void* image) {
+  return std::strncmp(static_cast<const char*>(image), "\xb1\x43\x62\x46", 4) == 0
+             ? static_cast<const FatbinWrapper*>(image)
+             : nullptr;
+}
 
 bool starts_as_fatbin(std::string_view bytes);
 

@@ -147,7 +147,7 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
   return call([&](Runtime& runtime) { runtime.contexts.disable_peer(peer); });
 }
 
-// There is no cache to reset, and no profiler attached to switch.
+// There is no cache to reset. Only an observer takes notice of the profiler's switch.
 
 cudaError_t cudaCtxResetPersistingL2Cache() {
   return call([](Runtime&) {});

@@ -1,0 +1,42 @@
+// What programs call, through include/warpgauge/range.h and the Python package, and what frameworks call.
+
+#include "agent/core/exports.hpp"
+#include "agent/core/scopes.hpp"
+#include "agent/probing/activity.hpp"
+
+using namespace warpgauge::agent;
+
+WARPGAUGE_EXPORT void warpgauge_agent_push_range(const char* name) {
+  shielded([&] { push_scope(RangeKind::user, name != nullptr ? name : ""); });
+}
+
+WARPGAUGE_EXPORT void warpgauge_agent_pop_range() {
+  shielded([] { pop_scope(RangeKind::user); });
+}
+
+WARPGAUGE_EXPORT void warpgauge_agent_switch(int on) {
+  shielded([&] { switch_profiler(on != 0); });
+}
+
+WARPGAUGE_EXPORT void warpgauge_agent_push_operator(const char* name) {
+  shielded([&] { push_scope(RangeKind::operation, name); });
+}
+
+WARPGAUGE_EXPORT void warpgauge_agent_pop_operator() {
+  shielded([] { pop_scope(RangeKind::operation); });
+}
+
+/// `bytes` is negative for a release, and `device` for the host.
+WARPGAUGE_EXPORT void warpgauge_agent_tensor(const void* address, std::int64_t bytes, int device) {
+  shielded([&] {
+    if (bytes > 0)
+      note_allocation({reinterpret_cast<u64>(address), static_cast<u64>(bytes), MemoryKind::tensor, device});
+    if (bytes < 0) note_release(reinterpret_cast<u64>(address), true);
+  });
+}
+
+WARPGAUGE_EXPORT void warpgauge_agent_python_stack(PythonStack provider) { use_python_stack(provider); }
+
+WARPGAUGE_EXPORT void warpgauge_agent_warn(const char* message, const char* hint) {
+  shielded([&] { notify(Notice::incomplete, message, hint); });
+}

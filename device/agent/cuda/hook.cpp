@@ -1,0 +1,99 @@
+#include "agent/cuda/hook.hpp"
+
+#include <dlfcn.h>
+
+#include <cstring>
+#include <utility>
+
+#include "agent/core/settings.hpp"
+
+#undef cuGetProcAddress
+
+namespace warpgauge::agent {
+namespace {
+
+using Lookup = void* (*)(void*, const char*);
+
+Hook* first_hook = nullptr;
+
+/// Signatures may change in a release that this code has not seen.
+constexpr int first_unknown_version = 14000;
+
+Lookup system_dlsym() {
+  static std::atomic<Lookup> found = nullptr;
+  for (const char* version : {"GLIBC_2.34", "GLIBC_2.17", "GLIBC_2.2.5"}) {
+    if (found == nullptr) found = reinterpret_cast<Lookup>(dlvsym(RTLD_NEXT, "dlsym", version));
+  }
+  return found;
+}
+
+void give_ours(const char* name, void** function, int version, cuuint64_t flags) {
+  if (*function == nullptr) return;
+  if (Hook* hook = Hook::of_request(name, version, (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0)) {
+    if (version >= first_unknown_version)
+      return notify(Notice::failed, "the program uses CUDA 14 or newer, and the profiler knows 12 and 13");
+    *function = hook->take_the_place_of(*function);
+  }
+}
+
+[[gnu::noinline]] void* look_up_hooked(void* handle, const char* name, Hook& hook) {
+  void* found = system_dlsym()(handle, name);
+  return found == nullptr ? nullptr : hook.take_the_place_of(found);
+}
+
+}  // namespace
+
+Hook::Hook(const char* symbol, void* ours, int since)
+    : symbol_(symbol), ours_(ours), since_(since), next_(std::exchange(first_hook, this)) {}
+
+Hook* Hook::of_symbol(std::string_view symbol) {
+  Hook* hook = first_hook;
+  while (hook != nullptr && hook->symbol_ != symbol) hook = hook->next_;
+  return hook;
+}
+
+Hook* Hook::of_request(std::string_view name, int version, bool per_thread) {
+  const auto is_twin = [](const Hook& hook) { return std::strstr(hook.symbol_, "_pt") != nullptr; };
+  Hook* best = nullptr;
+  for (Hook* hook = first_hook; hook != nullptr; hook = hook->next_) {
+    const std::string_view symbol = hook->symbol_;
+    if (symbol.substr(0, symbol.find('_')) != name || hook->since_ > version || (is_twin(*hook) && !per_thread))
+      continue;
+    if (best == nullptr || std::pair(hook->since_, is_twin(*hook)) > std::pair(best->since_, is_twin(*best)))
+      best = hook;
+  }
+  return best;
+}
+
+void* Hook::take_the_place_of(void* theirs) {
+  if (theirs != ours_) theirs_ = theirs;
+  return ours_;
+}
+
+void* Hook::theirs() {
+  if (theirs_ == nullptr) theirs_ = driver_symbol(symbol_);
+  return theirs_;
+}
+
+void* driver_symbol(const char* name) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  return driver == nullptr ? nullptr : system_dlsym()(driver, name);
+}
+
+HOOK_SINCE(12000, false, cuGetProcAddress_v2,
+           (const char* name, void** function, int version, cuuint64_t flags, CUdriverProcAddressQueryResult* found),
+           return on_success(theirs(name, function, version, flags, found),
+                             [&] { give_ours(name, function, version, flags); });)
+
+HOOK(cuGetProcAddress, (const char* name, void** function, int version, cuuint64_t flags),
+     return on_success(theirs(name, function, version, flags), [&] { give_ours(name, function, version, flags); });)
+
+/// The system's dlsym reads RTLD_NEXT from its caller's address, so the last line must be a jump, not a call.
+WARPGAUGE_EXPORT [[gnu::no_sanitize_address, gnu::no_sanitize_thread]] void* dlsym(void* handle,
+                                                                                   const char* name) noexcept {
+  Hook* hook = name[0] == 'c' && name[1] == 'u' && handle != RTLD_NEXT ? Hook::of_symbol(name) : nullptr;
+  if (hook != nullptr) return look_up_hooked(handle, name, *hook);
+  return reinterpret_cast<void* (*)(void*, const char*) noexcept>(system_dlsym())(handle, name);
+}
+
+}  // namespace warpgauge::agent

@@ -1,0 +1,78 @@
+#pragma once
+
+// Stands between a program and libcuda, whether it links the driver, or finds its functions with dlsym or
+// cuGetProcAddress as the runtime does.
+
+#include <cuda.h>
+
+#include <atomic>
+#include <string_view>
+
+#include "agent/core/exports.hpp"
+
+namespace warpgauge::agent {
+
+/// One function of the driver that we define too.
+class Hook {
+ public:
+  /// `since` is the first CUDA version in which cuGetProcAddress gives this revision.
+  Hook(const char* symbol, void* ours, int since);
+
+  /// Null where there is no hook for it.
+  static Hook* of_symbol(std::string_view symbol);
+  static Hook* of_request(std::string_view name, int version, bool per_thread);
+
+  /// Keeps the driver's function, and returns ours.
+  void* take_the_place_of(void* theirs);
+  void* theirs();
+
+ private:
+  const char* symbol_;
+  void* ours_;
+  int since_;
+  std::atomic<void*> theirs_ = nullptr;
+  Hook* next_;
+};
+
+/// The driver's own function, never our hook. Null where this driver is too old to have it.
+void* driver_symbol(const char* name);
+
+template <class Function, class... Arguments>
+CUresult call_driver(void* function, Arguments... arguments) {
+  return function == nullptr ? CUDA_ERROR_NOT_FOUND : reinterpret_cast<Function*>(function)(arguments...);
+}
+
+#define WARPGAUGE_QUOTED(name) #name
+/// DRIVER(cuMemAlloc, &address, bytes) calls the revision that cuda.h names, unseen by our hooks.
+#define DRIVER(name, ...)                                             \
+  call_driver<decltype(name)>([] {                                    \
+    static void* const found = driver_symbol(WARPGAUGE_QUOTED(name)); \
+    return found;                                                     \
+  }() __VA_OPT__(, ) __VA_ARGS__)
+
+/// Defines the function `symbol`. Its body has `theirs`, the driver's, and `per_thread`.
+#define HOOK_SINCE(since, is_per_thread, symbol, parameters, ...)                      \
+  WARPGAUGE_EXPORT CUresult symbol parameters;                                         \
+  static Hook symbol##_hook(#symbol, reinterpret_cast<void*>(&(symbol)), since);       \
+  WARPGAUGE_EXPORT CUresult symbol parameters {                                        \
+    [[maybe_unused]] constexpr bool per_thread = is_per_thread;                        \
+    const auto theirs = reinterpret_cast<decltype(&(symbol))>(symbol##_hook.theirs()); \
+    if (theirs == nullptr) return CUDA_ERROR_NOT_FOUND;                                \
+    __VA_ARGS__                                                                        \
+  }
+
+#define HOOK(symbol, parameters, ...) HOOK_SINCE(3020, false, symbol, parameters, __VA_ARGS__)
+
+/// With its twin for programs that have a default stream per thread.
+#define HOOK_WITH_TWIN(symbol, suffix, parameters, ...) \
+  HOOK(symbol, parameters, __VA_ARGS__)                 \
+  HOOK_SINCE(3020, true, symbol##suffix, parameters, __VA_ARGS__)
+
+/// Does `work` if the driver's call succeeded, and returns that call's status.
+template <class Work>
+CUresult on_success(CUresult status, const Work& work) {
+  if (status == CUDA_SUCCESS) shielded(work);
+  return status;
+}
+
+}  // namespace warpgauge::agent

@@ -1,0 +1,123 @@
+// Gives the driver rewritten PTX in place of a module's own code.
+
+#include <algorithm>
+#include <cstring>
+
+#include "agent/core/settings.hpp"
+#include "agent/cuda/kernels.hpp"
+#include "agent/probing/modules.hpp"
+#include "base/files.hpp"
+#include "engine/cuda/image/fatbin.hpp"
+
+namespace warpgauge::agent {
+namespace {
+
+/// A library is loaded for every device, so its PTX must suit the oldest.
+u32 oldest_architecture() {
+  int devices = 0, oldest = 1 << 20;
+  DRIVER(cuDeviceGetCount, &devices);
+  for (CUdevice device = 0; device < devices; ++device) {
+    int major = 0, minor = 0;
+    DRIVER(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    DRIVER(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    oldest = std::min(oldest, major * 10 + minor);
+  }
+  return oldest;
+}
+
+/// Empty for machine code, and for the result of linking several objects.
+std::string ptx_in(const void* image) {
+  if (const cuda::FatbinWrapper* wrapper = cuda::as_wrapper(image)) {
+    if (wrapper->is_linked()) return {};
+    image = wrapper->fatbin;
+  }
+  const char* bytes = static_cast<const char*>(image);
+  if (!cuda::starts_as_fatbin({bytes, strnlen(bytes, 4)}))
+    return std::strstr(bytes, ".version") != nullptr ? bytes : "";
+  const std::string_view fatbin(bytes, cuda::fatbin_size({bytes, cuda::fatbin_header_bytes}));
+  const auto chosen = cuda::choose_ptx(cuda::read_fatbin(fatbin), oldest_architecture());
+  return chosen ? cuda::unpack(*chosen) : "";
+}
+
+std::optional<std::string> rewritten_image(const void* image) {
+  if (image == nullptr || settings().features == 0 || settings().backend == "sanitizer") return std::nullopt;
+  std::optional<std::string> rewritten;
+  shielded([&] {
+    try {
+      const std::string ptx = ptx_in(image);
+      const auto lock = lock_agent();
+      if (!ptx.empty())
+        rewritten = with_probes(ptx.c_str());  // NOLINT(readability-redundant-string-cstr): it is padded.
+    } catch (const Error& error) {
+      notify(Notice::incomplete, "a module's fatbin cannot be read: " + error.message());
+    }
+  });
+  return rewritten;
+}
+
+/// `load` takes the rewritten text, or null for the program's own image.
+template <class Load>
+CUresult load_with_probes(const void* image, const Load& load) {
+  const std::optional<std::string> rewritten = rewritten_image(image);
+  if (!rewritten) return load(nullptr);
+  const CUresult status = load(rewritten->c_str());
+  if (status == CUDA_SUCCESS) return status;
+  return on_success(load(nullptr), [&] {
+    notify(Notice::incomplete, "the driver refused a module's PTX with probes (error " + std::to_string(status) + ")",
+           "PTX from a toolkit newer than the driver cannot be compiled; -d sanitizer needs no PTX");
+  });
+}
+
+template <class Load>
+CUresult load_file_with_probes(const char* path, const Load& load) {
+  std::string image;
+  std::error_code unreadable;
+  if (path != nullptr && fs::is_regular_file(path, unreadable)) shielded([&] { image = read_file(path); });
+  const bool is_cut_off = cuda::starts_as_fatbin(image) &&
+                          (image.size() < cuda::fatbin_header_bytes || cuda::fatbin_size(image) > image.size());
+  return load_with_probes(is_cut_off ? nullptr : image.c_str(), load);
+}
+
+/// The library's own options promise that the image will last, which ours does not.
+CUresult load_library(CUlibrary* library, const char* ptx, CUjit_option* options, void** values, unsigned count) {
+  return DRIVER(cuLibraryLoadData, library, ptx, options, values, count, nullptr, nullptr, 0U);
+}
+
+CUresult load_module(CUmodule* module, const char* ptx) { return DRIVER(cuModuleLoadData, module, ptx); }
+
+}  // namespace
+
+// clang-format off
+HOOK(cuModuleLoadData, (CUmodule* module, const void* image),
+  return load_with_probes(image, [&](const char* ptx) { return theirs(module, ptx ? ptx : image); });)
+HOOK(cuModuleLoadDataEx, (CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values),
+  return load_with_probes(image, [&](const char* ptx) { return theirs(module, ptx ? ptx : image, count, options, values); });)
+HOOK(cuModuleLoadFatBinary, (CUmodule* module, const void* image),
+  return load_with_probes(image, [&](const char* ptx) { return ptx ? load_module(module, ptx) : theirs(module, image); });)
+HOOK(cuModuleLoad, (CUmodule* module, const char* path),
+  return load_file_with_probes(path, [&](const char* ptx) { return ptx ? load_module(module, ptx) : theirs(module, path); });)
+
+HOOK(cuLibraryLoadData, (CUlibrary* library, const void* image, CUjit_option* options, void** values, unsigned count,
+                         CUlibraryOption* own_options, void** own_values, unsigned own_count),
+  return load_with_probes(image, [&](const char* ptx) {
+    return ptx ? load_library(library, ptx, options, values, count)
+               : theirs(library, image, options, values, count, own_options, own_values, own_count);
+  });)
+HOOK(cuLibraryLoadFromFile, (CUlibrary* library, const char* path, CUjit_option* options, void** values, unsigned count,
+                             CUlibraryOption* own_options, void** own_values, unsigned own_count),
+  return load_file_with_probes(path, [&](const char* ptx) {
+    return ptx ? load_library(library, ptx, options, values, count)
+               : theirs(library, path, options, values, count, own_options, own_values, own_count);
+  });)
+
+HOOK(cuLibraryGetKernel, (CUkernel* kernel, CUlibrary library, const char* name),
+  return on_success(theirs(kernel, library, name), [&] { name_kernel(*kernel, name, library, true); });)
+HOOK(cuModuleGetFunction, (CUfunction* function, CUmodule module, const char* name),
+  return on_success(theirs(function, module, name), [&] { name_kernel(*function, name, module, false); });)
+HOOK(cuKernelGetFunction, (CUfunction* function, CUkernel kernel),
+  return on_success(theirs(function, kernel), [&] { alias_kernel(*function, kernel); });)
+HOOK(cuModuleUnload, (CUmodule module), shielded([&] { forget_kernels(module); }); return theirs(module);)
+HOOK(cuLibraryUnload, (CUlibrary library), shielded([&] { forget_kernels(library); }); return theirs(library);)
+// clang-format on
+
+}  // namespace warpgauge::agent

@@ -1,0 +1,135 @@
+#include "agent/cuda/sanitizer.hpp"
+
+#include <dlfcn.h>
+#include <sanitizer.h>
+
+#include <map>
+#include <set>
+
+#include "agent/core/settings.hpp"
+#include "agent/cuda/context.hpp"
+#include "agent/rewrite/rewrite.hpp"
+
+namespace warpgauge::agent {
+namespace {
+
+/// It has a lock of its own: a callback may come from a thread of the driver while a launch holds the agent's.
+struct Patcher {
+  void* library = nullptr;
+  std::recursive_mutex mutex;
+  std::set<CUcontext> have_patches;
+  std::map<CUcontext, u64> states;
+  std::set<CUmodule> patched;
+  std::atomic<bool> is_working = false;
+};
+
+Patcher& patcher() {
+  static Patcher& own = *new Patcher;
+  return own;
+}
+
+#define SANITIZER(name, ...) \
+  succeeds(#name, reinterpret_cast<decltype(&(name))>(dlsym(patcher().library, #name)), __VA_ARGS__)
+
+/// Where it stands in only for PTX that is missing, the run goes on without it.
+template <class Function, class... Arguments>
+bool succeeds(const char* name, Function* function, Arguments... arguments) {
+  const SanitizerResult status = function != nullptr ? function(arguments...) : SANITIZER_ERROR_NOT_SUPPORTED;
+  if (status == SANITIZER_SUCCESS) return true;
+  patcher().is_working = false;
+  notify(settings().backend == "sanitizer" ? Notice::failed : Notice::incomplete,
+         std::string(name) + " gave error " + std::to_string(status) + ", so machine code has no probes",
+         status == SANITIZER_ERROR_MAX_LIMIT_REACHED ? "another profiler, or the program's own, has subscribed first"
+                                                     : "the Sanitizer library must be of the driver's CUDA release");
+  return false;
+}
+
+bool is_collective(std::string_view name) { return name.find("nccl") != std::string_view::npos; }
+
+void patch_module(const Sanitizer_ResourceModuleData& loaded) {
+  const std::string_view code(loaded.pCubin, loaded.pCubin != nullptr ? loaded.cubinSize : 0);
+  for (const char* own : {link_variable, "warpgauge_ship", "warpgauge_global"}) {
+    if (code.find(own) != std::string_view::npos) return;
+  }
+  if (patcher().have_patches.insert(loaded.context).second &&
+      !SANITIZER(sanitizerAddPatchesFromFile, own_file("patches.fatbin").c_str(), loaded.context))
+    return;
+  const auto patch = [&](Sanitizer_InstructionId instructions, const char* name) {
+    return SANITIZER(sanitizerPatchInstructions, instructions, loaded.module, name);
+  };
+  const bool sees_shared = (settings().features & probes::feature::need_shared_memory) != 0;
+  if (patch(SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "warpgauge_global") &&
+      patch(SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "warpgauge_async_copy") &&
+      patch(SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED, "warpgauge_bulk_load") &&
+      patch(SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL, "warpgauge_bulk_store") &&
+      patch(SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL, "warpgauge_bulk_store") &&
+      (!sees_shared || patch(SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "warpgauge_shared")) &&
+      SANITIZER(sanitizerPatchModule, loaded.module))
+    patcher().patched.insert(loaded.module);
+}
+
+void give_state(const Sanitizer_LaunchData& launch, bool is_graph_node) {
+  if (!patcher().patched.contains(launch.module)) return;
+  const bool is_probed = launch.functionName == nullptr || !is_collective(launch.functionName);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address on the device.
+  const auto* state = reinterpret_cast<const void*>(is_probed ? patcher().states[launch.context] : 0);
+  if (is_graph_node) SANITIZER(sanitizerSetLaunchCallbackData, launch.hLaunch, launch.function, launch.hStream, state);
+  if (!is_graph_node) SANITIZER(sanitizerSetCallbackData, launch.function, state);
+}
+
+void take_resource(Sanitizer_CallbackId id, const void* data) {
+  const auto* module = static_cast<const Sanitizer_ResourceModuleData*>(data);
+  if (id == SANITIZER_CBID_RESOURCE_MODULE_LOADED) patch_module(*module);
+  if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING) patcher().patched.erase(module->module);
+  if (id != SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) return;
+  CUcontext context = static_cast<const Sanitizer_ResourceContextData*>(data)->context;
+  patcher().have_patches.erase(context);
+  patcher().states.erase(context);
+}
+
+void take_callback(void* /*user*/, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void* data) {
+  shielded([&] {
+    const std::scoped_lock lock(patcher().mutex);
+    if (!patcher().is_working) return;
+    if (domain == SANITIZER_CB_DOMAIN_RESOURCE) take_resource(id, data);
+    if (domain == SANITIZER_CB_DOMAIN_LAUNCH && id == SANITIZER_CBID_LAUNCH_BEGIN)
+      give_state(*static_cast<const Sanitizer_LaunchData*>(data), false);
+    // A graph's kernels get no LAUNCH_BEGIN.
+    if (domain != SANITIZER_CB_DOMAIN_GRAPHS || id != SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN) return;
+    const auto& node = *static_cast<const Sanitizer_GraphNodeLaunchData*>(data);
+    if (node.nodeType == CU_GRAPH_NODE_TYPE_KERNEL) give_state(node.launchData, true);
+  });
+}
+
+void subscribe() {
+  if (settings().library.empty() || settings().features == 0) return;
+  patcher().library = dlopen(settings().library.c_str(), RTLD_NOW);
+  if (patcher().library == nullptr)
+    return notify(settings().backend == "sanitizer" ? Notice::failed : Notice::incomplete, dlerror());
+  Sanitizer_SubscriberHandle subscriber = nullptr;
+  patcher().is_working = SANITIZER(sanitizerSubscribe, &subscriber, take_callback, nullptr) &&
+                         SANITIZER(sanitizerEnableDomain, 1U, subscriber, SANITIZER_CB_DOMAIN_RESOURCE) &&
+                         SANITIZER(sanitizerEnableDomain, 1U, subscriber, SANITIZER_CB_DOMAIN_LAUNCH) &&
+                         SANITIZER(sanitizerEnableDomain, 1U, subscriber, SANITIZER_CB_DOMAIN_GRAPHS);
+}
+
+CUresult start_driver(CUresult (*initialize)(unsigned), unsigned flags) {
+  // The library may itself call cuInit.
+  static std::atomic<bool> is_subscribed = false;
+  if (!is_subscribed.exchange(true)) shielded(subscribe);
+  return initialize(flags);
+}
+
+}  // namespace
+
+HOOK_SINCE(0, false, cuInit, (unsigned flags), return start_driver(theirs, flags);)
+
+bool patches_kernel(const std::string& name, u64 state) {
+  if (!patcher().is_working || is_collective(name)) return false;
+  CUcontext context = current_context();
+  const std::scoped_lock lock(patcher().mutex);
+  patcher().states[context] = state;
+  return true;
+}
+
+}  // namespace warpgauge::agent

@@ -1,0 +1,15 @@
+#pragma once
+
+// Probes for machine code, through the Compute Sanitizer API. It only patches: launches, memory and summaries go the
+// same way as for rewritten PTX, since no CUDA call may be made from its callbacks.
+
+#include <string>
+
+#include "agent/record.hpp"
+
+namespace warpgauge::agent {
+
+/// Whether this kernel's launches in the current context get patches, which will then work on `state`.
+bool patches_kernel(const std::string& name, u64 state);
+
+}  // namespace warpgauge::agent

@@ -1,0 +1,150 @@
+#include "agent/probing/activity.hpp"
+
+#include <unordered_map>
+
+#include "agent/core/channel.hpp"
+#include "agent/core/scopes.hpp"
+#include "agent/core/settings.hpp"
+#include "agent/probing/modules.hpp"
+
+namespace warpgauge::agent {
+namespace {
+
+struct KernelHistory {
+  bool is_wanted = false;
+  u64 launches = 0;
+};
+
+struct Activity {
+  u32 forks = 0;
+  Buffers buffers;
+  std::map<const void*, std::unique_ptr<Prober>> probers;
+  std::unordered_map<std::string, KernelHistory> kernels;
+};
+
+/// A forked child has none of its parent's contexts.
+Activity& activity() {
+  static auto* current = new Activity{fork_count()};
+  if (current->forks != fork_count()) current = new Activity{fork_count()};
+  return *current;
+}
+
+void reshadow(const Buffer& buffer) {
+  // A tensor on the host is of no concern to a device.
+  if (buffer.device < 0) return;
+  drain_launches();
+  for (const auto& [context, prober] : activity().probers) {
+    if (prober) prober->shadows().note_change(buffer);
+  }
+}
+
+BufferMap& buffers_of(bool tensors) { return tensors ? activity().buffers.tensors : activity().buffers.allocations; }
+
+}  // namespace
+
+void note_allocation(const Buffer& buffer, const std::string& name) {
+  if (buffer.bytes == 0) return;
+  Record record = record_here(Kind::allocation, buffer.kind != MemoryKind::variable);
+  const auto lock = lock_agent();
+  reshadow(buffer);
+  buffers_of(buffer.kind == MemoryKind::tensor)[buffer.address] = buffer;
+  record.detail = static_cast<std::uint8_t>(buffer.kind);
+  record.device = buffer.device;
+  record.name = text_id(name);
+  record.address = buffer.address;
+  record.bytes = buffer.bytes;
+  record.start_ns = record.end_ns = now_ns();
+  send(record);
+}
+
+void note_release(u64 address, bool is_tensor) {
+  Record record = record_here(Kind::release, false);
+  const auto lock = lock_agent();
+  const auto known = buffers_of(is_tensor).extract(address);
+  if (!known) return;
+  reshadow(known.mapped());
+  record.detail = static_cast<std::uint8_t>(known.mapped().kind);
+  record.address = address;
+  record.start_ns = record.end_ns = now_ns();
+  send(record);
+}
+
+void note_releases(u64 address, u64 bytes) {
+  const auto lock = lock_agent();
+  for (const Buffer& buffer : overlapping(buffers_of(false), address, address + bytes)) note_release(buffer.address);
+}
+
+void note_transfer(const Transfer& transfer) {
+  Record record = record_here(Kind::copy, settings().wants_stacks);
+  record.detail = static_cast<std::uint8_t>(transfer.direction);
+  if (transfer.is_captured) record.flags |= flag::captured;
+  record.address = transfer.destination;
+  record.source = transfer.source;
+  record.bytes = transfer.bytes;
+  const auto lock = lock_agent();
+  drain_launches();
+  send(record);
+}
+
+void note_call(const char* name) {
+  const std::string_view call = name;
+  if (call.ends_with("ProfilerStart") || call.ends_with("ProfilerStop"))
+    return switch_profiler(call.ends_with("Start"));
+  const bool waits = call.find("Synchronize") != std::string_view::npos;
+  Record record = record_here(Kind::api_call, waits && settings().wants_stacks);
+  record.name = text_id(call);
+  send(record);
+}
+
+Launch plan_launch(const std::string& kernel, const LaunchInfo& info, int device, bool has_probes, bool is_captured) {
+  Launch launch{record_here(Kind::launch, settings().wants_stacks), info};
+  const auto lock = lock_agent();
+  const auto [entry, is_new] = activity().kernels.try_emplace(kernel);
+  KernelHistory& history = entry->second;
+  if (is_new) history.is_wanted = settings().wants_kernel(kernel);
+  launch.record.name = text_id(kernel);
+  launch.record.device = device;
+  // It is the graph's launch that lies inside a range or outside.
+  if (is_captured) launch.record.flags &= ~flag::outside;
+  if (!history.is_wanted) launch.record.flags |= flag::outside;
+  if (settings().features == 0) return launch;
+  const bool is_skipped =
+      (launch.record.flags & flag::outside) != 0 || (!is_captured && history.launches++ % settings().sample != 0);
+  launch.cover(!has_probes                            ? Coverage::no_probes
+               : is_skipped                           ? Coverage::sampled_out
+               : probed_kernel(kernel).hides_accesses ? Coverage::partial
+                                                      : Coverage::probed);
+  return launch;
+}
+
+void note_launch(const Launch& launch) {
+  const auto lock = lock_agent();
+  drain_launches();
+  Launch unprobed = launch;
+  if (settings().features != 0) unprobed.cover(Coverage::no_probes);
+  send(unprobed.record, &unprobed.info, sizeof unprobed.info);
+}
+
+Prober* prober_of(const void* context, const std::function<std::unique_ptr<Device>()>& make_device) {
+  const auto [entry, is_new] = activity().probers.try_emplace(context);
+  if (is_new && settings().features != 0) entry->second = std::make_unique<Prober>(make_device(), activity().buffers);
+  return entry->second.get();
+}
+
+void end_context(const void* context) {
+  const auto lock = lock_agent();
+  drain_launches();
+  activity().probers.erase(context);
+  for (const Buffer& buffer : overlapping(buffers_of(false), 0, ~u64{0})) {
+    if (buffer.context == context) note_release(buffer.address);
+  }
+}
+
+void drain_launches() {
+  const auto lock = lock_agent();
+  for (const auto& [context, prober] : activity().probers) {
+    if (prober) prober->drain();
+  }
+}
+
+}  // namespace warpgauge::agent

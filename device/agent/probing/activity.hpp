@@ -1,0 +1,44 @@
+#pragma once
+
+// What a back end that sees the program's calls reports. These keep the records in the order of the calls.
+
+#include <string>
+
+#include "agent/probing/prober.hpp"
+
+namespace warpgauge::agent {
+
+void note_allocation(const Buffer& buffer, const std::string& name = {});
+/// Before the memory is given back.
+void note_release(u64 address, bool is_tensor = false);
+/// Of the allocations that start in this range.
+void note_releases(u64 address, u64 bytes);
+
+struct Transfer {
+  u64 destination = 0;  ///< 0 where it is an array.
+  u64 source = 0;
+  u64 bytes = 0;
+  Direction direction = Direction::unknown;
+  bool is_captured = false;
+};
+void note_transfer(const Transfer& transfer);
+
+void note_call(const char* name);
+
+/// Settles, by the ranges, the kernel filter and the sampling, whether it is to be probed. Not under the agent's lock.
+Launch plan_launch(const std::string& kernel, const LaunchInfo& info, int device, bool has_probes,
+                   bool is_captured = false);
+
+/// For a launch that no Prober runs.
+void note_launch(const Launch& launch);
+
+/// Made when first asked for. Null where no tool wants probes, or the device has no room. Call it under the lock.
+Prober* prober_of(const void* context, const std::function<std::unique_ptr<Device>()>& make_device);
+
+/// Before a context ends, with all that it holds.
+void end_context(const void* context);
+
+/// Sends the launches that are still held back.
+void drain_launches();
+
+}  // namespace warpgauge::agent

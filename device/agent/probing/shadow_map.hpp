@@ -1,0 +1,48 @@
+#pragma once
+
+#include <set>
+
+#include "agent/probing/buffers.hpp"
+#include "agent/probing/device.hpp"
+
+namespace warpgauge::agent {
+
+/// Keeps a device's directory and shadows in step with the program's memory.
+class ShadowMap {
+ public:
+  ShadowMap(Device& device, u64 state, const Buffers& buffers);
+
+  /// For one that has come or gone.
+  void note_change(const Buffer& buffer);
+  /// Call it while no probe runs.
+  void update();
+
+  [[nodiscard]] u32 shadow_count() const { return shadow_count_; }
+  /// The most tallies of pieces that a launch can ship.
+  [[nodiscard]] u64 piece_count() const { return piece_count_; }
+
+ private:
+  struct Page {
+    u64 shadow = 0;
+    std::vector<u16> piece_starts;
+  };
+
+  [[nodiscard]] std::vector<u16> pieces_of(u64 page) const;
+  void update_page(u64 page);
+  u64 take_shadow();
+  void set_entry(u32 slot, u64 page);
+  void enter(u64 page);
+  void remove(u64 page);
+
+  Device& device_;
+  u64 state_;
+  const Buffers& buffers_;
+  std::map<u64, Page> pages_;
+  std::vector<u64> directory_;  ///< The page in each slot of the device's.
+  std::set<u64> changed_pages_;
+  std::vector<u64> spare_shadows_;
+  u32 shadow_count_ = 0;
+  u64 piece_count_ = 0;
+};
+
+}  // namespace warpgauge::agent

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "ptx/module.hpp"
+
+namespace warpgauge::agent {
+
+struct Arithmetic {
+  std::string precision;  ///< As the table of peaks names it: "fp32", "tf32"...
+  unsigned flops = 0;     ///< A thread's share. A fused multiply-add is two.
+};
+
+Arithmetic arithmetic_of(const ptx::Instruction& instruction);
+
+}  // namespace warpgauge::agent

@@ -1,0 +1,64 @@
+#pragma once
+
+// How the profiler's agent, preloaded into the same process, follows the engine. The two libraries have separate C++
+// runtimes, so only plain values pass between them, and no exception.
+
+#include <cstdint>
+
+namespace warpgauge::cuda {
+
+/// A launch that is about to run, and what an observer may do around it.
+class ObservedLaunch {
+ public:
+  struct Symbol {
+    std::uint64_t address = 0;  ///< 0 where the module has none of that name.
+    std::uint64_t bytes = 0;
+  };
+
+  const char* kernel = nullptr;
+  std::uint32_t grid[3] = {}, block[3] = {}, shared_bytes = 0;
+
+  virtual Symbol symbol(const char* name) = 0;
+  /// Runs the program's kernel, and those that it launches. False after a fault.
+  virtual bool run() = 0;
+
+ protected:
+  ~ObservedLaunch() = default;
+};
+
+class ObservedEngine {
+ public:
+  /// Memory that the program does not see. 0 where there is no room.
+  virtual std::uint64_t allocate(std::uint64_t bytes) = 0;
+  /// Runs a kernel of `ptx`, which is loaded once, and has no part in the report.
+  virtual bool run(const char* ptx, const char* kernel, std::uint32_t blocks, std::uint32_t threads,
+                   const void* parameters, std::uint32_t parameter_bytes) = 0;
+
+ protected:
+  ~ObservedEngine() = default;
+};
+
+/// With one present, all work is done at once in the thread that submits it.
+class Observer {
+ public:
+  enum class Memory : std::uint8_t { device, managed, host };
+
+  virtual void called(const char* function, int device) = 0;
+  /// The text to load in its place, which lasts until the next call.
+  virtual const char* rewrite(const char* ptx) = 0;
+  virtual void allocated(std::uint64_t address, std::uint64_t bytes, Memory memory, int device) = 0;
+  virtual void released(std::uint64_t address) = 0;
+  /// A fill has no source.
+  virtual void copied(const void* destination, const void* source, std::uint64_t bytes) = 0;
+  virtual void launch(ObservedLaunch& launch, ObservedEngine& engine) = 0;
+  /// Work of a substitute library, which reaches device memory with no kernel.
+  virtual void computed(const char* name) = 0;
+
+ protected:
+  ~Observer() = default;
+};
+
+/// Null unless `warpgauge profile` started the program for the engine.
+Observer* observer();
+
+}  // namespace warpgauge::cuda

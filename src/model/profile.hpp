@@ -1,0 +1,93 @@
+#pragma once
+
+// What the profiler's tools give. A result is named figures and tables, so no printer knows a tool.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/json.hpp"
+#include "model/device.hpp"
+#include "model/finding.hpp"
+
+namespace warpgauge {
+
+/// Its key ends in its unit. It is empty where it was not measured.
+struct Datum {
+  std::variant<std::monostate, std::int64_t, double, std::string, std::vector<std::int64_t>> value;
+
+  // NOLINTBEGIN(google-explicit-constructor): rows are written as lists of plain values.
+  Datum() = default;
+  template <std::integral Whole>
+  Datum(Whole number) : value(static_cast<std::int64_t>(number)) {}
+  Datum(double number) : value(number) {}
+  Datum(std::string_view text) {
+    if (!text.empty()) value = std::string(text);
+  }
+  Datum(const std::string& text) : Datum(std::string_view(text)) {}
+  Datum(const char* text) : Datum(std::string_view(text)) {}
+  Datum(std::vector<std::int64_t> numbers) : value(std::move(numbers)) {}
+  template <class T>
+  Datum(const std::optional<T>& maybe) : Datum(maybe ? Datum(*maybe) : Datum()) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  [[nodiscard]] std::optional<double> number() const;
+  [[nodiscard]] std::string text() const;
+};
+
+struct DataTable {
+  std::string key;
+  std::vector<std::string> columns;
+  std::vector<std::vector<Datum>> rows;
+  std::uint64_t left_out = 0;  ///< Rows.
+
+  /// Empty where there is no such column.
+  [[nodiscard]] Datum at(std::size_t row, std::string_view column) const;
+  /// Sorts by a column, with the largest first, and keeps so many rows.
+  void keep_largest(std::string_view column, std::size_t most = 1000);
+};
+
+struct ToolResult {
+  std::string tool;
+  std::vector<std::pair<std::string, Datum>> figures;
+  std::vector<DataTable> tables;
+  std::map<std::string, std::string> not_measured;  ///< Why a figure or a column is empty.
+  std::vector<Finding> findings;
+  std::vector<std::string> files;  ///< That it wrote.
+
+  void add(std::string key, Datum value) { figures.emplace_back(std::move(key), std::move(value)); }
+  [[nodiscard]] Datum figure(std::string_view key) const;
+  /// With no rows where there is none.
+  [[nodiscard]] const DataTable& table(std::string_view key) const;
+};
+
+struct StackFrame {
+  std::string function;
+  Place place;
+  std::string module;  ///< Empty for Python.
+};
+
+struct ProfileRun {
+  std::vector<std::string> command;
+  Device device;
+  std::vector<std::string> backends;  ///< One for each time that the program ran.
+  std::optional<int> exit_status;
+  std::optional<int> signal;
+  bool has_verdict = true;  ///< False where a back end did not work.
+  ToolResult overview;      ///< What every run has: its launches, and its memory over time.
+  std::vector<ToolResult> tools;
+  std::map<std::int64_t, std::vector<StackFrame>> stacks;  ///< Those that a `stack` column names, innermost first.
+  std::vector<Finding> findings;
+
+  /// Null where it was not asked for.
+  [[nodiscard]] const ToolResult* tool(std::string_view name) const;
+};
+
+void add_profile_fields(Json& json, const ProfileRun& run);
+/// As far as advice needs it.
+ProfileRun read_profile_run(const Json& json);
+
+}  // namespace warpgauge

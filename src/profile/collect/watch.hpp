@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "profile/collect/collector.hpp"
+
+namespace warpgauge::profile {
+
+struct Streams {
+  bool shares_stdin = true;
+  bool shares_stdout = true;  ///< Else its stdout goes to our stderr.
+};
+
+struct Watched {
+  ProcessResult process;
+  bool was_signalled = false;  ///< warpgauge was, and passed it on.
+};
+
+/// Runs the program to its end, and collects meanwhile. Signals that warpgauge gets go to the program.
+Watched watch(const Command& command, const Streams& streams, Collector& collector);
+
+}  // namespace warpgauge::profile

@@ -1,0 +1,135 @@
+#include "profile/stacks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/demangle.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "ptx/module.hpp"
+
+namespace warpgauge::profile {
+namespace {
+
+/// An address can stand for several inlined calls, the innermost first.
+using FramesByOffset = std::map<std::int64_t, std::vector<StackFrame>>;
+using Symbols = std::map<std::string, FramesByOffset, std::less<>>;
+
+bool is_cuda_library(std::string_view module) { return fs::path(module).filename().string().starts_with("libcu"); }
+
+/// Without addr2line or debug information, frames keep their exported symbol.
+void look_up(const std::string& module, FramesByOffset& frames) {
+  constexpr std::uintmax_t most_module_bytes = 100 << 20;
+  constexpr std::size_t most_offsets = 20'000;
+  std::error_code unreadable;
+  if (is_cuda_library(module) || fs::file_size(module, unreadable) > most_module_bytes || !find_on_path("addr2line"))
+    return;
+  Command command{.arguments = {"addr2line", "-aCfi", "-e", module}, .timeout = Seconds(30)};
+  for (const auto& [offset, unknown] : frames) {
+    if (command.arguments.size() < most_offsets) command.arguments.push_back(fmt::format("{:#x}", offset));
+  }
+  const std::string output = run(command).out;
+  const std::vector<std::string_view> lines = split_lines(output);
+  std::int64_t offset = 0;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].starts_with("0x")) {
+      offset = std::strtoll(std::string(lines[i]).c_str(), nullptr, 16);
+    } else if (++i < lines.size() && lines[i - 1] != "??") {
+      const std::string_view position = lines[i].substr(0, lines[i].find(" (discriminator"));
+      const std::size_t colon = position.rfind(':');
+      const int line = static_cast<int>(parse_integer(position.substr(colon + 1)).value_or(0));
+      frames[offset].push_back({without_signature(std::string(lines[i - 1])),
+                                line != 0 ? Place{display_path(position.substr(0, colon)), line} : Place{}, module});
+    }
+  }
+}
+
+template <class Visit>
+void for_each_frame(std::string_view stack, const Visit& visit) {
+  for (const std::string_view line : split_lines(stack)) {
+    const std::vector<std::string_view> fields = split(line, '\t');
+    if (fields.size() == 4) visit(fields[0] == "p", fields[1], parse_integer(fields[2]).value_or(0), fields[3]);
+  }
+}
+
+std::vector<StackFrame> frames_of(std::string_view stack, const Symbols& symbols) {
+  std::vector<StackFrame> frames;
+  for_each_frame(stack, [&](bool is_python, std::string_view file, std::int64_t position, std::string_view symbol) {
+    if (is_python) return frames.push_back({std::string(symbol), {display_path(file), static_cast<int>(position)}});
+    const std::vector<StackFrame>& found = symbols.find(file)->second.at(position);
+    // With no line, addr2line names the nearest exported symbol, which may be another function's.
+    if (!found.empty() && (found[0].place.line != 0 || !contains(file, ".so")))
+      return static_cast<void>(frames.insert(frames.end(), found.begin(), found.end()));
+    frames.push_back({kernel_display_name(std::string(symbol)), {}, std::string(file)});
+  });
+  return frames;
+}
+
+bool is_users_line(const StackFrame& frame) {
+  const std::string& file = frame.place.file;
+  return frame.place.line != 0 && !ptx::is_toolkit_file(file) && !contains(file, "-packages/") &&
+         !contains(file, "/lib/python") && !contains(file, "/warpgauge/") && !contains(file, ".stub.c") &&
+         !contains(frame.module, "/libc.so") && !contains(frame.module, "python") && !file.starts_with('<');
+}
+
+std::string user_line(std::vector<StackFrame> frames) {
+  // nvcc gives a kernel's host stub the line of the kernel itself.
+  const auto stub = std::ranges::find_if(
+      frames, [](const StackFrame& frame) { return frame.function.starts_with("__device_stub_"); });
+  if (frames.end() - stub > 2)
+    frames.erase(frames.begin(), stub + 2 + (contains(stub[1].function, "__wrapper_") ? 1 : 0));
+  if (const auto own = std::ranges::find_if(frames, is_users_line); own != frames.end()) return own->place.text();
+  const auto named = std::ranges::find_if(frames, [](const StackFrame& frame) {
+    return !frame.function.empty() && !is_cuda_library(frame.module) && !contains(lowercase(frame.function), "cuda");
+  });
+  return named != frames.end() ? named->function : "";
+}
+
+template <class Visit>
+void for_each_stack_cell(ProfileRun& run, const Visit& visit) {
+  for (ToolResult& result : run.tools) {
+    for (DataTable& table : result.tables) {
+      const std::size_t stack = std::ranges::find(table.columns, "stack") - table.columns.begin();
+      if (stack == 0 || stack == table.columns.size() || table.columns[stack - 1] != "place") continue;
+      for (std::vector<Datum>& row : table.rows) {
+        if (row.size() > stack) visit(row[stack - 1], row[stack]);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+StackId Stacks::add(std::string_view text) {
+  if (text.empty()) return 0;
+  const auto [entry, is_new] = ids_.try_emplace(text, texts_.size() + 1);
+  if (is_new) texts_.push_back(text);
+  return entry->second;
+}
+
+void Stacks::resolve(ProfileRun& run) {
+  std::set<StackId> wanted;
+  for_each_stack_cell(run, [&](Datum& /*place*/, Datum& stack) {
+    const double id = stack.number().value_or(0);
+    if (id >= 1 && id <= static_cast<double>(texts_.size()))
+      wanted.insert(static_cast<StackId>(id));
+    else
+      stack = {};
+  });
+  Symbols symbols;
+  for (const StackId id : wanted) {
+    for_each_frame(texts_[id - 1], [&](bool is_python, std::string_view module, std::int64_t offset, std::string_view) {
+      if (!is_python) symbols[std::string(module)][offset];
+    });
+  }
+  for (auto& [module, frames] : symbols) look_up(module, frames);
+  for (const StackId id : wanted) run.stacks[id] = frames_of(texts_[id - 1], symbols);
+  for_each_stack_cell(run, [&](Datum& place, Datum& stack) {
+    if (const auto id = stack.number()) place = user_line(run.stacks[static_cast<StackId>(*id)]);
+  });
+}
+
+}  // namespace warpgauge::profile

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "base/files.hpp"
+#include "model/profile.hpp"
+#include "profile/events.hpp"
+
+namespace warpgauge::profile {
+
+/// What a tool asks of a back end.
+struct Needs {
+  u32 features = 0;  ///< Of probes::feature.
+  bool stacks = false;
+  bool clock = false;
+};
+
+struct ToolSetting {
+  fs::path folder;  ///< For its files.
+  Device device;
+  std::map<std::string, double> peaks;  ///< Of the device, by precision and "memory".
+  u64 granularity_bytes = 0;
+  Dim3 watched_block;
+  bool has_timeline = false;  ///< Whether timeline_part() will hear anything.
+};
+
+/// Its memory must not grow with the number of launches.
+class Tool : public Listener {
+ public:
+  /// For a tool that probes and also uses times. Probes distort those, so they come from another run of the program.
+  virtual Listener* timeline_part() { return nullptr; }
+
+  /// A table gets source lines by having the columns `place` and `stack`, in that order.
+  virtual void finish(ToolResult& result) = 0;
+};
+
+struct ToolKind {
+  std::string name;
+  std::string summary;
+  Needs needs;
+  bool uses_timeline = false;
+  std::function<std::unique_ptr<Tool>(const ToolSetting&)> make;
+};
+
+template <class Made>
+std::unique_ptr<Tool> make_tool(const ToolSetting& setting) {
+  if constexpr (std::is_constructible_v<Made, const ToolSetting&>)
+    return std::make_unique<Made>(setting);
+  else
+    return std::make_unique<Made>();
+}
+
+std::vector<ToolKind> built_in_tools();
+
+/// By its name, in AccelProf's spelling too, or by the path of a user's own. That is built in `scratch`.
+ToolKind find_tool(const std::string& name, const fs::path& scratch);
+
+}  // namespace warpgauge::profile

@@ -20,6 +20,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "warpgauge-lint"
 PYTHON_TOOLS = ROOT / ".deps/venv/bin"
+# These need headers that only a user has, so clang-tidy reads them only where the build has them.
+OPTIONAL = tuple(f"{ROOT}/device/agent/{folder}/" for folder in ("nvbit", "python", "rocm"))
 
 
 def project_files(paths: list[str], *suffixes: str) -> list[str]:
@@ -81,6 +83,8 @@ def tidy_all(files: list[str], jobs: int) -> bool:
     builds = builds_by_source()
     units: dict[Build, list[str]] = {}
     for path in (str(ROOT / name) for name in files):
+        if path.startswith(OPTIONAL) and path not in builds:
+            continue
         # References and fuzzers are built elsewhere, each by itself.
         alone = Build(path, path, ("c++", "-std=c++20", f"-I{ROOT / 'src'}", f"-I{ROOT / 'device'}"))
         units.setdefault(builds.get(path, alone), []).append(path)

@@ -2,6 +2,21 @@
 
 from .commands import compare, run, test, trace
 from .errors import Error, InputError
+from .ranges import end, start, stop
+from .ranges import range as range  # Not in __all__, as it would hide the built-in.
 from .store import Artifact, ExperimentStore, RunRef
 
-__all__ = ["Artifact", "Error", "ExperimentStore", "InputError", "RunRef", "compare", "run", "test", "trace"]
+__all__ = [
+    "Artifact",
+    "Error",
+    "ExperimentStore",
+    "InputError",
+    "RunRef",
+    "compare",
+    "end",
+    "run",
+    "start",
+    "stop",
+    "test",
+    "trace",
+]

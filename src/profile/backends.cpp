@@ -52,6 +52,13 @@ void prepare_cupti(Command& command, target::Session& session) {
   command.environment["CUDA_INJECTION64_PATH"] = agent_library("cupti");
 }
 
+/// The sitecustomize there gives the agent Python's frames and PyTorch's operators.
+void reach_into_python(Command& command) {
+  const auto others = environment_variable("PYTHONPATH");
+  command.environment["PYTHONPATH"] = (runtime_folder() / "profile/python").string() + (others ? ":" + *others : "");
+  command.environment["WARPGAUGE_PROFILE_CACHE"] = cache_folder() / "python-shims";
+}
+
 /// The first of each kind is its vendor's default.
 const std::vector<Backend>& all_backends() {
   static const std::vector<Backend> all = {
@@ -91,6 +98,7 @@ void Backend::inject(Command& command, target::Session& session) const {
     throw environment_error("is missing, so the back end " + name + " cannot run", "build or install warpgauge again",
                             {library});
   prepare(command, session);
+  reach_into_python(command);
   // LD_PRELOAD is split at spaces, and the search path is not.
   const bool has_space = contains(library.string(), " ");
   if (has_space) target::add_library_folder(command, *session.machine, library.parent_path(), false);

@@ -35,7 +35,9 @@ struct Channel {
 
 Channel*& channel() {
   static Channel* current = [] {
-    pthread_atfork(nullptr, nullptr, [] { channel() = new Channel{.forks = channel()->forks + 1}; });
+    // Else another thread might be halfway through a change of what the child inherits.
+    pthread_atfork([] { channel()->mutex.lock(); }, [] { channel()->mutex.unlock(); },
+                   [] { channel() = new Channel{.forks = channel()->forks + 1}; });
     return new Channel;
   }();
   return current;

@@ -14,6 +14,17 @@ WARPGAUGE_EXPORT void warpgauge_agent_pop_range() {
   shielded([] { pop_scope(RangeKind::user); });
 }
 
+/// Such a range may end on any thread, and out of turn.
+WARPGAUGE_EXPORT u64 warpgauge_agent_start_range(const char* name) {
+  u64 id = 0;
+  shielded([&] { id = start_range(name != nullptr ? name : ""); });
+  return id;
+}
+
+WARPGAUGE_EXPORT void warpgauge_agent_end_range(u64 id) {
+  shielded([&] { end_range(id); });
+}
+
 WARPGAUGE_EXPORT void warpgauge_agent_switch(int on) {
   shielded([&] { switch_profiler(on != 0); });
 }

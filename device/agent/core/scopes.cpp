@@ -1,5 +1,6 @@
 #include "agent/core/scopes.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,6 +18,7 @@ namespace {
 struct Scope {
   std::string name;
   std::int64_t start_ns = 0;
+  pthread_t thread = pthread_self();
 };
 
 struct Ranges {
@@ -44,6 +46,19 @@ void count_if_wanted(const Scope& scope, int change) {
   if (std::ranges::count(settings().ranges, scope.name) == 0) return;
   const int before = ranges().open_and_wanted.fetch_add(change);
   if (ranges().listener && (before == 0 || before + change == 0)) ranges().listener(before == 0);
+}
+
+/// The calling thread's latest. A thread with none works for another, as autograd's do, and gets the latest of any.
+const Scope* innermost_range() {
+  const std::vector<Scope>& own = nested(RangeKind::user);
+  const Scope* found = own.empty() ? nullptr : &own.back();
+  const std::map<u64, Scope>& started = ranges().started;
+  for (auto next = started.rbegin(); next != started.rend(); ++next) {
+    const Scope& scope = next->second;
+    if (found != nullptr && found->start_ns > scope.start_ns) break;
+    if (scope.thread == pthread_self()) return &scope;
+  }
+  return found != nullptr || started.empty() ? found : &started.rbegin()->second;
 }
 
 Scope open_scope(RangeKind kind, std::string_view name) {
@@ -74,11 +89,7 @@ Record record_here(Kind kind, bool with_stack) {
   // The outermost operator is the one that the user called.
   if (const auto& operators = nested(RangeKind::operation); !operators.empty())
     record.operation = text_id(operators.front().name);
-  if (const auto& own = nested(RangeKind::user); !own.empty()) {
-    record.range = text_id(own.back().name);
-  } else if (!ranges().started.empty()) {
-    record.range = text_id(ranges().started.rbegin()->second.name);
-  }
+  if (const Scope* range = innermost_range()) record.range = text_id(range->name);
   return record;
 }
 

@@ -53,6 +53,7 @@ void note_allocation(const Buffer& buffer, const std::string& name) {
   record.name = text_id(name);
   record.address = buffer.address;
   record.bytes = buffer.bytes;
+  record.flags |= flag::timed;
   record.start_ns = record.end_ns = now_ns();
   send(record);
 }
@@ -65,6 +66,7 @@ void note_release(u64 address, bool is_tensor) {
   reshadow(known.mapped());
   record.detail = static_cast<std::uint8_t>(known.mapped().kind);
   record.address = address;
+  record.flags |= flag::timed;
   record.start_ns = record.end_ns = now_ns();
   send(record);
 }

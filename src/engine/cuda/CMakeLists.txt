@@ -47,7 +47,7 @@ foreach(name IN ITEMS cuCtxDestroy cuCtxPopCurrent cuCtxPushCurrent cuDeviceGetU
   list(APPEND aliases ${name}=${name}_v2)
 endforeach()
 file(GLOB sources CONFIGURE_DEPENDS driver/*.cpp)
-substitute_library(wg_libcuda cuda 1 SOURCES ${sources} LINK ${CMAKE_DL_LIBS} EXPORTS cu* warpgaugeNameAllocation
+substitute_library(wg_libcuda cuda 1 SOURCES ${sources} LINK ${CMAKE_DL_LIBS} EXPORTS cu* warpgaugeNameAllocation warpgaugeHideDriver
   FUNCTIONS ${declared} ${renamed} ${graphics} cuProfilerInitialize cuProfilerStart cuProfilerStop ALIASES ${aliases})
 
 # libcudart.so.13 and libcudart.so.12

@@ -70,8 +70,12 @@ CUresult cuInit(unsigned flags) {
   return drive([&](Runtime&) { require(flags == 0); }, Needs::start);
 }
 
+/// NVIDIA's own runtime, if it starts on this thread meanwhile, settles for good that the machine has no driver.
+static thread_local bool is_driver_hidden = false;
+extern "C" void warpgaugeHideDriver(int hides) { is_driver_hidden = hides != 0; }
+
 CUresult cuDriverGetVersion(int* version) {
-  give(version, driver_version);
+  give(version, is_driver_hidden ? 0 : driver_version);
   return version != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -117,6 +121,7 @@ extern "C" CUresult cuProfilerStop() {
 /// NVIDIA's own runtime asks for this undocumented interface first of all.
 CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
   give(table, nullptr);
+  if (is_driver_hidden) return CUDA_ERROR_NOT_SUPPORTED;
   report({.kind = "unsupported",
           .message = "the program, or a library that it uses, has NVIDIA's CUDA runtime linked in statically, so the "
                      "CPU engine cannot take its place",

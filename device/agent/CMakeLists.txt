@@ -29,4 +29,5 @@ agent_library(cupti)
 agent_library(cuda wg_fatbin)
 # Its dlsym must end in a jump in every kind of build.
 set_source_files_properties(cuda/hook.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
+include(optional.cmake)
 add_subdirectory(python)

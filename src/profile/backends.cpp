@@ -23,7 +23,7 @@ void prepare_engine(Command& command, target::Session& session) {
   target::direct_to_engine(command, *session.machine, "bounds", 0);
 }
 
-void prepare_ptx(Command& /*command*/, target::Session& /*session*/) {}
+void prepare_nothing(Command& /*command*/, target::Session& /*session*/) {}
 
 void prepare_ptx_or_sanitizer(Command& command, target::Session& /*session*/) {
   command.environment[agent::variable::library] = find_vendor_library(sanitizer_variable, {"libsanitizer-public.so"});
@@ -52,6 +52,25 @@ void prepare_cupti(Command& command, target::Session& session) {
   command.environment["CUDA_INJECTION64_PATH"] = agent_library("cupti");
 }
 
+void prepare_nvbit(Command& command, target::Session& /*session*/) {
+  for (const char* program : {"nvdisasm", "cuobjdump"}) {
+    if (!find_on_path(program))
+      throw environment_error(std::string("NVBit needs ") + program + " on PATH", "it comes with the CUDA toolkit");
+  }
+  // Else it prints into the program's output.
+  command.environment["NOBANNER"] = "1";
+  command.environment["ACK_CTX_INIT_LIMITATION"] = "1";
+}
+
+void require_built(const Backend& backend) {
+  const fs::path library = agent_library(backend.agent);
+  if (fs::exists(library)) return;
+  if (backend.how_to_build != nullptr)
+    throw environment_error("this warpgauge was built without the back end " + backend.name, backend.how_to_build);
+  throw environment_error("is missing, so the back end " + backend.name + " cannot run",
+                          "build or install warpgauge again", {library});
+}
+
 /// The sitecustomize there gives the agent Python's frames and PyTorch's operators.
 void reach_into_python(Command& command) {
   const auto others = environment_variable("PYTHONPATH");
@@ -64,9 +83,27 @@ const std::vector<Backend>& all_backends() {
   static const std::vector<Backend> all = {
       {"engine", {"cpu"}, std::nullopt, all_features, false, "engine", prepare_engine},
       {"auto", {}, Vendor::nvidia, all_features, false, "cuda", prepare_ptx_or_sanitizer},
-      {"ptx", {}, Vendor::nvidia, all_features, false, "cuda", prepare_ptx},
+      {"ptx", {}, Vendor::nvidia, all_features, false, "cuda", prepare_nothing},
       {"sanitizer", {"nvc"}, Vendor::nvidia, ~probes::feature::arithmetic, false, "cuda", prepare_sanitizer},
       {"cupti", {}, Vendor::nvidia, 0, true, "cupti", prepare_cupti},
+      {"nvbit",
+       {},
+       Vendor::nvidia,
+       ~probes::feature::arithmetic,
+       false,
+       "nvbit",
+       prepare_nvbit,
+       "unpack a release of NVBit, and build warpgauge with `cmake --preset release -DWARPGAUGE_NVBIT=FOLDER && make "
+       "build`"},
+      {"rocm",
+       {},
+       Vendor::amd,
+       0,
+       true,
+       "rocm",
+       prepare_nothing,
+       "install ROCm's rocprofiler-sdk, and build warpgauge with `cmake --preset release -DWARPGAUGE_ROCM=/opt/rocm && "
+       "make build`"},
   };
   return all;
 }
@@ -94,9 +131,7 @@ std::vector<fs::path> vendor_folders() {
 
 void Backend::inject(Command& command, target::Session& session) const {
   const fs::path library = agent_library(agent);
-  if (!fs::exists(library))
-    throw environment_error("is missing, so the back end " + name + " cannot run", "build or install warpgauge again",
-                            {library});
+  require_built(*this);
   prepare(command, session);
   reach_into_python(command);
   // LD_PRELOAD is split at spaces, and the search path is not.
@@ -124,6 +159,7 @@ const Backend& backend_named(const std::string& name) {
 }
 
 BackendChoice choose_backends(const Device& device, const Backend* named) {
+  if (named != nullptr) require_built(*named);
   if (named != nullptr && named->vendor != vendor_of(device)) {
     throw environment_error(
         "the back end " + named->name + " cannot run on " + device.name,

@@ -16,6 +16,7 @@ struct Backend {
   std::string agent;  ///< Its library is libwarpgauge_agent_AGENT.so.
   /// Adds what else the program needs. Throws where a part is missing.
   void (*prepare)(Command& command, target::Session& session) = nullptr;
+  const char* how_to_build = nullptr;  ///< Of one that is optional.
 
   /// Makes `command` run under this back end.
   void inject(Command& command, target::Session& session) const;

@@ -80,3 +80,10 @@ assert sitecustomize.mine and sys.path[1].endswith("/own") and warpgauge.Experim
 with warpgauge.range("installed"): pass
 """
     assert code_check(bench, script)["tools"]["code_check"]["ranges"] == [{"name": "installed", "count": 1}]
+
+
+@pytest.mark.parametrize(("backend", "option"), [("rocm", "-DWARPGAUGE_ROCM="), ("nvbit", "-DWARPGAUGE_NVBIT=")])
+def test_an_optional_back_end_that_cannot_run_is_refused_before_the_program_starts(bench, backend, option):
+    is_built = (BUILD / f"lib/warpgauge/profile/libwarpgauge_agent_{backend}.so").exists()
+    refusal = bench.run("profile", "-d", backend, "-t", "code_check", "--", "touch", "started").refusal(3)
+    assert ("no GPU answers" if is_built else option) in refusal and not (bench.folder / "started").exists()

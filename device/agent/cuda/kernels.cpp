@@ -97,7 +97,7 @@ ReadyKernel prepare_kernel(CUfunction handle) {
   if (prober == nullptr) return {kernel.name};
   const auto [linked, is_new] = kernels().linked.try_emplace({kernel.owner, current_context()});
   if (is_new) linked->second = link(kernel, *prober);
-  return {kernel.name, linked->second || patches_kernel(kernel.name, prober->state())};
+  return {kernel.name, linked->second || patches_kernel(kernel.name, kernel.owner, prober->state())};
 }
 
 }  // namespace warpgauge::agent

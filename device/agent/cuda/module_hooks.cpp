@@ -40,7 +40,8 @@ std::string ptx_in(const void* image) {
 }
 
 std::optional<std::string> rewritten_image(const void* image) {
-  if (image == nullptr || settings().features == 0 || settings().backend == "sanitizer") return std::nullopt;
+  const bool keeps_machine_code = settings().backend == "sanitizer" || settings().backend == "nvbit";
+  if (image == nullptr || settings().features == 0 || keeps_machine_code) return std::nullopt;
   std::optional<std::string> rewritten;
   shielded([&] {
     try {

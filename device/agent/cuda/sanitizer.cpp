@@ -124,7 +124,7 @@ CUresult start_driver(CUresult (*initialize)(unsigned), unsigned flags) {
 
 HOOK_SINCE(0, false, cuInit, (unsigned flags), return start_driver(theirs, flags);)
 
-bool patches_kernel(const std::string& name, u64 state) {
+bool patches_kernel(const std::string& name, const void* /*owner*/, u64 state) {
   if (!patcher().is_working || is_collective(name)) return false;
   CUcontext context = current_context();
   const std::scoped_lock lock(patcher().mutex);

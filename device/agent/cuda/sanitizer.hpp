@@ -10,6 +10,7 @@
 namespace warpgauge::agent {
 
 /// Whether this kernel's launches in the current context get patches, which will then work on `state`.
-bool patches_kernel(const std::string& name, u64 state);
+/// `owner` is its module or library.
+bool patches_kernel(const std::string& name, const void* owner, u64 state);
 
 }  // namespace warpgauge::agent

@@ -159,7 +159,10 @@ assert driver.cuModuleGetFunction(ctypes.byref(kernel), module, b"fill") == 0
 def fill(target: torch.Tensor) -> None:
     address = ctypes.pointer(ctypes.c_void_p(target.data_ptr()))
     assert driver.cuLaunchKernel(kernel, 1, 1, 1, 256, 1, 1, 0, None, ctypes.pointer(address), None) == 0  # launch
-fill(used)
+with torch.cuda.nvtx.range("outer"), torch.profiler.record_function("inner"):
+    fill(used)
+with torch.profiler.record_function("outer"), torch.cuda.nvtx.range("innermost"):
+    fill(used)
 assert used.cpu().view(torch.int32)[255] == 255
 assert (torch.cuda.max_memory_allocated(), torch.cuda.max_memory_reserved()) == (4096 + 1536, 2 << 20)
 del used, spare
@@ -179,12 +182,13 @@ def test_accesses_fall_on_the_tensors_inside_the_caching_allocators_block(bench)
     run = Profile(bench, IN_ONE_BLOCK, "-t", "app_analysis", "-t", "memory_waste")
     assert run.losses == [] and (run.json["peak_bytes"], run.json["tensor_peak_bytes"]) == (2 << 20, 4096 + 1536)
     analysis = run.tools["app_analysis"]
-    sizes = {"probed": 1, "working_set_bytes": 2 << 20, "tensor_working_set_bytes": 4096, "touched_bytes": 1024}
-    assert analysis["kernels"] == [{"name": "fill", "calls": 1} | sizes]
-    assert analysis["operators"] == [{"name": "own::fill", "launches": 1} | sizes]
+    sizes = {"working_set_bytes": 2 << 20, "tensor_working_set_bytes": 4096, "touched_bytes": 1024}
+    assert analysis["kernels"] == [{"name": "fill", "calls": 2, "probed": 2} | sizes]
+    assert analysis["operators"] == [{"name": "own::fill", "launches": 2, "probed": 2} | sizes]
+    assert {row["name"]: row["launches"] for row in analysis["ranges"]} == {"inner": 1, "innermost": 1}
     (tensor,) = [row for row in run.at("used", analysis["buffers"]) if row["buffer"].startswith("tensor")]
     assert (tensor["operator"], tensor["size_bytes"], tensor["written_bytes"]) == ("aten::empty", 4096, 1024)
     untouched = run.tools["memory_waste"]["tensor_never_touched"]
     assert [row["size_bytes"] for row in run.at("spare", untouched)] == [1536] and run.at("used", untouched) == []
-    assert [(row["event"], row["of"], row["operator"]) for row in run.at("launch")] == [("launch", "fill", "own::fill")]
+    assert {(row["event"], row["of"], row["operator"]) for row in run.at("launch")} == {("launch", "fill", "own::fill")}
     assert run.tensors("churn") == [("aten::empty", 4000, 4000 * 512)]

@@ -34,7 +34,8 @@ thread_local u64 next_state = 0;
 thread_local const void* next_owner = nullptr;
 
 u32 new_site(CUcontext context, CUfunction function, Instr& instruction) {
-  SiteInfo site{.id = probes::machine_code_site | (instrumented().sites++ % probes::machine_code_site)};
+  SiteInfo site{.id = probes::machine_code_site | (instrumented().sites++ % probes::machine_code_site),
+                .ptx_line = instruction.getOffset()};
   char *file = nullptr, *folder = nullptr;
   if (nvbit_get_line_info(context, function, instruction.getOffset(), &file, &folder, &site.line) && file != nullptr)
     site.file = text_id(folder != nullptr && *folder != '\0' && *file != '/' ? std::string(folder) + "/" + file : file);

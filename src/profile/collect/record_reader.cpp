@@ -1,5 +1,7 @@
 #include "profile/collect/record_reader.hpp"
 
+#include <fmt/core.h>
+
 #include <cstring>
 #include <utility>
 
@@ -128,7 +130,8 @@ void RecordReader::take_site(std::string_view payload) {
   const std::string_view file = text(info.file);
   view_.sites[info.id] = {{file.empty() ? "" : display_path(file), static_cast<int>(info.line)},
                           std::string(text(info.instruction)),
-                          "PTX line " + std::to_string(info.ptx_line),
+                          info.id >= probes::machine_code_site ? fmt::format("pc {:#x}", info.ptx_line)
+                                                               : fmt::format("PTX line {}", info.ptx_line),
                           info.flops};
 }
 

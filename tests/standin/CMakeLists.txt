@@ -21,5 +21,7 @@ foreach(name libcublas.so.13 libcudnn.so.9 libnccl.so.2)
   file(CREATE_LINK libstandin_libraries.so "${folder}/libraries/${name}" SYMBOLIC)
 endforeach()
 
-add_custom_target(standin DEPENDS standin_driver standin_libraries)
+add_subdirectory(profiled)
+
+add_custom_target(standin DEPENDS standin_driver standin_libraries standin_profiled standin_cudart)
 add_dependencies(tests standin)

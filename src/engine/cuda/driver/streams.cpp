@@ -95,6 +95,29 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   });
 }
 
+extern "C" CUresult cuStreamGetCaptureInfo_v2(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                                              CUgraph* graph, const CUgraphNode** frontier, size_t* count) {
+  return drive([&](Runtime& runtime) {
+    required(status) = static_cast<CUstreamCaptureStatus>(runtime.streams.capture_status(handle));
+    if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return;
+    const Stream& stream = runtime.streams[handle];
+    give(id, stream.capture->id);
+    give(graph, stream.capture->graph->handle);
+    give(frontier, stream.frontier.data());
+    give(count, stream.frontier.size());
+  });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return drive(
+      [&](Runtime&) {
+        auto exchanged = static_cast<cudaStreamCaptureMode>(required(mode));
+        Streams::exchange_capture_mode(exchanged);
+        *mode = static_cast<CUstreamCaptureMode>(exchanged);
+      },
+      Needs::started);
+}
+
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
   return drive([&](Runtime& runtime) { required(executable) = runtime.graphs.instantiate(graph, flags); });
 }

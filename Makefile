@@ -50,6 +50,7 @@ bench: build
 	$(PYTHON) bench/engine/run.py
 	$(PYTHON) bench/traces.py
 	$(PYTHON) bench/serving.py
+	$(PYTHON) bench/profiling.py
 	$(PYTHON) bench/mcp_server.py
 	@scripts/setup.sh test
 	@cmake --build --preset release --target standin

@@ -14,7 +14,7 @@ __device__ __forceinline__ unsigned long long* as_atomic(u64* value) {
 
 __device__ __forceinline__ u64 add_to(u64& counter, u64 amount) { return atomicAdd(as_atomic(&counter), amount); }
 
-/// Null, and counted as dropped, once the table is too full to hold a new key.
+/// Null, and counted as dropped, for a new key once the table is three quarters full.
 __device__ inline Tally* tally_of(State& state, u64 key) {
   constexpr u32 most_tries = 128;
   u32 slot = static_cast<u32>(key * 0x9e3779b97f4a7c15ULL >> 32);
@@ -22,6 +22,8 @@ __device__ inline Tally* tally_of(State& state, u64 key) {
   for (u32 tries = 0; tries < most_tries; ++tries, ++slot) {
     Tally& tally = state.table[slot & state.table_mask];
     u64 found = *static_cast<volatile u64*>(&tally.key);
+    // In a table that is nearly full, every search would be long.
+    if (found == 0 && *static_cast<volatile u32*>(&state.used_count) > state.table_mask / 4 * 3) break;
     if (found == 0) found = atomicCAS(as_atomic(&tally.key), 0, key);
     if (found == 0) state.used_slots[atomicAdd(&state.used_count, 1)] = slot & state.table_mask;
     if (found == 0 || found == key) return &tally;

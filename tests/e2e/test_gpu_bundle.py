@@ -1,6 +1,9 @@
 import subprocess
 
+from profiling import PROFILED, VENDOR_LIBRARIES
 from workbench import ROOT
+
+LAUNCH = 'export LD_LIBRARY_PATH=$1 LD_PRELOAD=$(echo "$LD_PRELOAD" | cut -s -d: -f2); shift; exec "$@"'
 
 
 def test_the_bundles_check_passes_on_the_stand_in_and_refuses_no_gpu(bench):
@@ -10,8 +13,11 @@ def test_the_bundles_check_passes_on_the_stand_in_and_refuses_no_gpu(bench):
 
     bench.use_h100(programs=True, libraries=True)
     no_permission = {"WARPGAUGE_PROFILER": str(ROOT / "tests/standin/profilers/ncu"), "STANDIN_PROFILER": "denied"}
+    # NVIDIA's static runtime cannot start on a stand-in, and the profiled program has a stand-in of its own.
+    launcher = f"sh {bench.folder / bench.write('launch', LAUNCH)} {PROFILED}"
+    settings = {"CHECK_SIDE": "20", "CHECK_RUNTIME": "shared", "CHECK_LAUNCHER": launcher} | VENDOR_LIBRARIES
     check = subprocess.run(
-        [bundle / "check"], env=bench.environment | {"CHECK_SIDE": "20"} | no_permission, capture_output=True, text=True
+        [bundle / "check"], env=bench.environment | settings | no_permission, capture_output=True, text=True
     )
     assert check.returncode == 0, check.stdout + check.stderr
     report = (bundle / "report/report.md").read_text()
@@ -21,4 +27,6 @@ def test_the_bundles_check_passes_on_the_stand_in_and_refuses_no_gpu(bench):
     assert "15 outputs compared" in report
     assert "| suite | ok | pass, 37 figures |" in report
     assert "| stream-triad | goal met | 100% of" in report
-    assert report.count("| goal met |") + report.count("| goal MISSED |") == 12
+    assert report.count("| goal met |") + report.count("| goal MISSED |") == 15
+    for step in "ptx-graph", "sanitizer-graph", "cupti-trace":
+        assert f"| {step} | ok |" in report

@@ -27,7 +27,7 @@ class Profiler:
     def __call__(self, tool, *case, flags=()):
         command = [self.program, *case] if self.backend == "engine" else on_h100(self.program, *case)
         # With no back end named, a kernel that has no PTX goes to the Sanitizer API.
-        self.answer = self.bench.run("profile", "-t", tool, "--buffer-size", 4, *flags, "--", *command)
+        self.answer = self.bench.run("profile", "-t", tool, *(flags or ["--buffer-size", 4]), "--", *command)
         assert self.answer.status == 0, (self.answer, self.answer.stderr)
         return self.answer.json["tools"].get(tool)
 
@@ -163,7 +163,7 @@ def test_pc_dependency_tells_how_far_a_word_came(anywhere):
 
 
 def test_a_full_table_is_reported(engine):
-    engine("pc_dependency", "product", 256)
+    engine("pc_dependency", "product", 96, flags=["--buffer-size", 1])
     (finding,) = engine.answer.json["findings"]
     assert "did not fit" in finding["message"] and "--buffer-size" in finding["hint"]
 
@@ -221,7 +221,7 @@ def test_memory_waste_finds_what_is_unused_and_idle(anywhere):
         (line("busy"), "in use"),
     }
     for run in anywhere.answer.json, anywhere.bench.run("advise", anywhere.answer.json["run_id"]).json:
-        advice = [(item["rule"], f"patterns.cu:{item['line']}", item["gain"]["share"]) for item in run["advice"]]
+        advice = [(item["rule"], f"patterns.cu:{item['line']}", item["gain"]["up_to_share"]) for item in run["advice"]]
         assert advice == [("unused-memory", line("unused"), 0.3), ("memory-lifetime", line("early"), 0.2)]
 
 

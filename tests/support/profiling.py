@@ -8,6 +8,10 @@ from workbench import ROOT, STAND_IN
 
 PATTERNS = ROOT / "tests/gpu/kernels/patterns.cu"
 PROFILED = STAND_IN / "profiled"
+VENDOR_LIBRARIES = {
+    "WARPGAUGE_CUPTI_LIBRARY": str(PROFILED / "libcupti.so.13"),
+    "WARPGAUGE_SANITIZER_LIBRARY": str(PROFILED / "libsanitizer-public.so"),
+}
 
 
 def build_patterns(folder, code="compute_80"):
@@ -35,8 +39,7 @@ def rows(table, *columns):
 
 def use_profiled_h100(bench, gpus=1):
     bench.use_h100(gpus=gpus)
-    bench.environment["WARPGAUGE_CUPTI_LIBRARY"] = str(PROFILED / "libcupti.so.13")
-    bench.environment["WARPGAUGE_SANITIZER_LIBRARY"] = str(PROFILED / "libsanitizer-public.so")
+    bench.environment |= VENDOR_LIBRARIES
 
 
 def on_h100(program, *arguments, **script):

@@ -3,6 +3,7 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
+#include <bit>
 #include <deque>
 #include <string>
 
@@ -15,7 +16,7 @@ namespace {
 std::string utf8_of(const wchar_t* text) {
   std::string bytes;
   for (; text != nullptr && *text != 0; ++text) {
-    const auto code = static_cast<u32>(*text);
+    const auto code = std::bit_cast<u32>(*text);
     const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
     bytes += static_cast<char>(more == 0 ? code : (0xff80 >> more) | code >> 6 * more);
     for (int left = more - 1; left >= 0; --left) bytes += static_cast<char>(0x80 | (code >> 6 * left & 0x3f));

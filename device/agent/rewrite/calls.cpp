@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace warpgauge::agent {
 namespace {
 
@@ -65,9 +67,9 @@ std::string take_space(const ProbeCall& call, ptx::Space space, bool sees_shared
 
 }  // namespace
 
-std::string access_call(const ProbeCall& call, const PtxAccess& access, const std::string& probe, bool sees_shared) {
+std::string access_call(const ProbeCall& call, const PtxAccess& access, const ProbeCode& code) {
   const ptx::Space space = space_reached(call, access);
-  if (space != ptx::Space::generic && space != ptx::Space::global && (space != ptx::Space::shared || !sees_shared))
+  if (space != ptx::Space::generic && space != ptx::Space::global && (space != ptx::Space::shared || !code.sees_shared))
     return {};
   const probes::u32 form =
       static_cast<probes::u32>(access.action) | (access.is_unaligned ? probes::form::unaligned : 0);
@@ -75,11 +77,14 @@ std::string access_call(const ProbeCall& call, const PtxAccess& access, const st
   body += take_address(call, *access.address) + take_lanes(call, access);
   body += fmt::format("mov.u32 %wg_form, {}; mad.lo.u32 %wg_form, %wg_form, {}, {}; ", access.bytes,
                       1 << probes::form::size_shift, form);
-  body += take_space(call, space, sees_shared);
+  body += take_space(call, space, code.sees_shared);
+  // A size in a register may be 0.
+  const std::string& pasted = code.pasted.at(static_cast<std::size_t>(access.action));
+  if (!pasted.empty() && !access.is_unaligned && parse_integer(access.bytes) > 0) return in_block(call, body + pasted);
   body += fmt::format(
       "{{ .param .b64 wg_address; .param .b32 wg_form; .param .b32 wg_site; st.param.b64 [wg_address], %wg_address; "
       "st.param.b32 [wg_form], %wg_form; st.param.b32 [wg_site], {}; call {}, (wg_address, wg_form, wg_site); }} ",
-      call.site, probe);
+      call.site, code.access_function);
   return in_block(call, body);
 }
 

@@ -3,6 +3,7 @@
 // The PTX that calls a probe. Each is a block of its own on one line, which stands before the instruction.
 
 #include "agent/rewrite/accesses.hpp"
+#include "agent/rewrite/probe_code.hpp"
 
 namespace warpgauge::agent {
 
@@ -14,7 +15,7 @@ struct ProbeCall {
 };
 
 /// Empty where there is nothing to observe.
-std::string access_call(const ProbeCall& call, const PtxAccess& access, const std::string& probe, bool sees_shared);
+std::string access_call(const ProbeCall& call, const PtxAccess& access, const ProbeCode& code);
 
 std::string arithmetic_call(const ProbeCall& call);
 

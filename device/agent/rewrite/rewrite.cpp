@@ -33,13 +33,8 @@ bool ends_a_run(const ptx::Instruction& instruction) {
 
 class Rewriter {
  public:
-  Rewriter(const ptx::Module& module, probes::u32 features, std::vector<Site>& sites)
-      : module_(module), features_(features), sites_(sites) {}
-
-  [[nodiscard]] std::string access_probe() const {
-    return (features_ & ~(probes::feature::sectors | probes::feature::arithmetic)) == 0 ? "warpgauge_mark"
-                                                                                        : "warpgauge_observe";
-  }
+  Rewriter(const ptx::Module& module, const ProbeCode& code, probes::u32 features, std::vector<Site>& sites)
+      : module_(module), code_(code), features_(features), sites_(sites) {}
 
   /// Returns whether any access was left without a probe.
   bool add_probes(const ptx::Function& function) {
@@ -72,8 +67,7 @@ class Rewriter {
   }
 
   void add_access(const ptx::Function& function, const ptx::Instruction& instruction, const PtxAccess& access) {
-    const std::string call = access_call({module_, function, instruction, sites_.size()}, access, access_probe(),
-                                         (features_ & probes::feature::need_shared_memory) != 0);
+    const std::string call = access_call({module_, function, instruction, sites_.size()}, access, code_);
     if (!call.empty()) add_site(function, instruction, instruction.form(), call);
   }
 
@@ -89,17 +83,11 @@ class Rewriter {
   }
 
   const ptx::Module& module_;
+  const ProbeCode& code_;
   probes::u32 features_;
   std::vector<Site>& sites_;
   std::map<std::string, std::size_t> run_;
 };
-
-/// Private to the module, so that several can be linked.
-std::string probe_definition(std::string_view probes_ptx, const std::string& name) {
-  const std::size_t start = probes_ptx.find(".func " + name + "("), end = probes_ptx.find("\n}", start);
-  if (end == std::string_view::npos) throw environment_error("probes.ptx lacks " + name, "install warpgauge again");
-  return std::string(probes_ptx.substr(start, end + 2 - start)) + "\n";
-}
 
 /// The probes need match.sync, so they raise a version below 6.3 and a target below sm_70.
 std::string new_header(const ptx::Module& module) {
@@ -131,7 +119,8 @@ void bound_registers(const ptx::Function& kernel, Insertions& insertions) {
 Rewritten rewrite(std::string_view ptx, std::string_view probes_ptx, probes::u32 features, std::vector<Site>& sites) {
   const ptx::Module module = ptx::parse(ptx);
   if (sites.empty()) sites.emplace_back();  // Site 0 stands for none.
-  Rewriter rewriter(module, features, sites);
+  const ProbeCode code(probes_ptx, features);
+  Rewriter rewriter(module, code, features, sites);
   Rewritten result;
   bool a_function_misses = false;
   for (const ptx::Function& function : module.functions) {
@@ -143,12 +132,13 @@ Rewritten rewrite(std::string_view ptx, std::string_view probes_ptx, probes::u32
   for (auto& [name, misses] : result.kernels) misses |= a_function_misses;
   for (const ptx::Variable& variable : module.variables) {
     const bool is_own = variable.linkage != ptx::Linkage::external && !variable.name.starts_with('$');
-    if (variable.space == ptx::Space::global && is_own && variable.size != 0) result.variables.push_back(variable.name);
+    if ((variable.space == ptx::Space::global || variable.space == ptx::Space::constant) && is_own &&
+        variable.size != 0)
+      result.variables.push_back(variable.name);
   }
 
   std::size_t copied = header_end(ptx);
-  result.text = new_header(module) + probe_definition(probes_ptx, rewriter.access_probe());
-  if ((features & probes::feature::arithmetic) != 0) result.text += probe_definition(probes_ptx, "warpgauge_compute");
+  result.text = new_header(module) + code.definitions;
   for (const auto& [offset, text] : rewriter.insertions) {
     if (offset < copied) throw input_error("it has code before its .address_size");
     result.text.append(ptx.substr(copied, offset - copied)).append(text);

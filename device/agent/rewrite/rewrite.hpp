@@ -23,7 +23,7 @@ struct Site {
 struct Rewritten {
   std::string text;
   std::map<std::string, bool> kernels;  ///< Whether each makes accesses that no probe sees.
-  std::vector<std::string> variables;   ///< In global memory.
+  std::vector<std::string> variables;   ///< In global memory, or constant: a generic address reaches that as global.
 };
 
 /// The variable that the agent points at the probes' State. It also tells a rewritten module.

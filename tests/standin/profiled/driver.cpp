@@ -73,6 +73,7 @@ std::string ptx_of(const void* image) {
 
 CUresult load(CUmodule* handle, const void* image) {
   const std::string ptx = ptx_of(image);
+  if (const char* kept = std::getenv("STANDIN_KEEP")) std::ofstream(kept) << ptx;
   if (scripted("REFUSES_PROBES") != 0 && ptx.find("warpgauge_link") != std::string::npos)
     return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
   const CUresult status = ENGINE(cuModuleLoadData)(handle, sanitizer::with_patch_points(ptx).c_str());

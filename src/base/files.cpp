@@ -18,7 +18,8 @@ std::string read_file(const fs::path& path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   std::string content(file ? static_cast<std::size_t>(file.tellg()) : 0, '\0');
   if (!file.seekg(0).read(content.data(), static_cast<std::streamsize>(content.size()))) {
-    throw environment_error(std::string("cannot be read: ") + std::strerror(errno), {}, {path});
+    throw environment_error(std::string("cannot be read: ") + std::strerror(errno),
+                            "see that the file is there, and that you may read it", {path});
   }
   return content;
 }

@@ -112,7 +112,7 @@ std::string HttpReply::header(const std::string& name) const {
 HttpReply http_exchange(const HttpRequest& request) {
   throw_if_interrupted();
   if (!is_private_url(request.url) && (request.holds_secret || !request.url.starts_with("http://")))
-    throw environment_error(request.url + " is neither https nor on loopback");
+    throw environment_error(request.url + " is neither https nor on loopback", "give an https address");
   static const Curl curl;
   // On a reused connection that drops, libcurl sends the request again by itself.
   thread_local Connections reused(curl);

@@ -15,7 +15,8 @@ struct Assignment {
   const Given& value;
 
   [[nodiscard]] Error refusal(const std::string& hint) const {
-    return input_error(fmt::format("--{} cannot be \"{}\"", parameter.name, value.text), hint, value.place);
+    const std::string name = parameter.positional ? parameter.value_name : "--" + parameter.name;
+    return input_error(fmt::format("{} cannot be \"{}\"", name, value.text), hint, value.place);
   }
 
   template <class Number>

@@ -20,7 +20,9 @@ namespace warpgauge {
 namespace {
 
 void check(bool succeeded) {
-  if (!succeeded) throw environment_error(std::string("cannot start a process: ") + std::strerror(errno));
+  if (!succeeded)
+    throw environment_error(std::string("cannot start a process: ") + std::strerror(errno),
+                            "see the limits on memory, processes and open files: ulimit -a");
 }
 
 std::vector<std::string> environment_of(const Command& command) {

@@ -42,7 +42,8 @@ std::string ask(const std::string& question) {
     pollfd events[] = {{STDIN_FILENO, POLLIN, 0}, {interrupt_descriptor(), POLLIN, 0}};
     poll(events, 2, -1);
     throw_if_interrupted();
-    if (read(STDIN_FILENO, &letter, 1) != 1) throw input_error("the answers ended early, so nothing was written");
+    if (read(STDIN_FILENO, &letter, 1) != 1)
+      throw input_error("the answers ended early, so nothing was written", "answer each question, or give --provider");
     if (letter == '\n') return answer;
   }
 }

@@ -73,7 +73,8 @@ class ConfigureGpu : public Operation {
  private:
   [[nodiscard]] std::map<std::int64_t, Gpu> chosen_gpus() const {
     const target::Gpus gpus = target::find_gpus(*target::acquire_local_machine());
-    if (gpus.devices.empty()) throw environment_error("there is no GPU: " + gpus.why_none);
+    if (gpus.devices.empty())
+      throw environment_error("there is no GPU: " + gpus.why_none, "run it on the machine that has the GPUs");
     std::map<std::int64_t, Gpu> chosen;
     for (std::int64_t i = 0; ids_.empty() && i < std::ssize(gpus.devices); ++i) chosen[i] = *gpus.devices[i].gpu;
     for (const Given& each : ids_) {

@@ -132,7 +132,8 @@ fs::path built_plugin(const fs::path& source, const fs::path& scratch) {
   const ProcessResult built =
       run({.arguments = {compiler, is_c ? "-std=c17" : "-std=c++20", "-O2", "-shared", "-fPIC", "-I",
                          runtime_folder() / "include", fs::absolute(source), "-o", library}});
-  if (!built.succeeded()) throw input_error("does not compile:\n" + built.err, "", {source});
+  if (!built.succeeded())
+    throw input_error("does not compile:\n" + built.err, "correct the first of these errors", {source});
   return library;
 }
 

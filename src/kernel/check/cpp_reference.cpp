@@ -72,7 +72,8 @@ std::vector<std::string> preprocessor_flags(const std::vector<std::string>& nvcc
 Error does_not_build(const std::string& output, const fs::path& file, const Signature& signature) {
   const Finding error = read_compile_errors(output, file).front();
   if (error.place.file != call_file)
-    return input_error("the reference does not compile: " + error.message, {}, error.place);
+    return input_error("the reference does not compile: " + error.message,
+                       "correct that line, or name another --reference", error.place);
   return input_error(
       "the reference cannot be called with the kernel's parameters: " + error.message,
       "declare it as `void reference(" + signature.text() + ")`. If it is for another kernel of the file, add --kernel",

@@ -16,7 +16,9 @@ Command git_command(const fs::path& folder, const std::vector<std::string>& argu
 
 std::string output_of(const Command& command) {
   const ProcessResult result = run(command);
-  if (!result.succeeded()) throw environment_error("git failed: " + std::string(trim(result.err)));
+  if (!result.succeeded())
+    throw environment_error("git failed: " + std::string(trim(result.err)),
+                            "see that `git status` works here, or give --against a stored run");
   return std::string(trim(result.out));
 }
 

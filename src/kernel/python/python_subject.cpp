@@ -79,7 +79,8 @@ PythonCode given_reference(const fs::path& python, const Given& given, const std
   }
   const auto file = std::make_shared<const PythonFile>(read_python_file(python, path));
   if (const auto& error = file->syntax_error)
-    throw input_error("the reference does not compile: " + error->message, {}, error->place);
+    throw input_error("the reference does not compile: " + error->message,
+                      "correct that line, or name another --reference", error->place);
   if (const auto found = first_of(file, {name + "_reference", "reference", "Model", name})) return *found;
   throw input_error("has no reference for " + name,
                     "write `def reference(...)` with the same parameters, or `class Model`", {file->path});

@@ -90,7 +90,8 @@ std::unique_ptr<Reference> make_cuda_reference(const fs::path& file, const Subje
   }
   return make_kernel_reference(std::move(reference), session);
 } catch (const CompileFailure& failure) {
-  throw input_error(std::string("the reference does not compile: ") + failure.what(), {}, failure.findings[0].place);
+  throw input_error(std::string("the reference does not compile: ") + failure.what(),
+                    "correct that line, or name another --reference", failure.findings[0].place);
 }
 
 }  // namespace warpgauge::kernel

@@ -100,7 +100,7 @@ Uplink::Uplink() {
   Descriptor nothing;
   nothing.number = open("/dev/null", O_RDONLY | O_CLOEXEC);
   if (socket_.number < 0 || output_.number < 0 || nothing.number < 0)
-    throw environment_error("too many files are open");
+    throw environment_error("too many files are open", "make fewer calls at once, or raise ulimit -n for the server");
   fcntl(output_.number, F_SETFL, O_APPEND);
   dup2(nothing.number, STDIN_FILENO);
   dup2(output_.number, STDOUT_FILENO);

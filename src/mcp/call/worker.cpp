@@ -88,9 +88,10 @@ class Call {
   } catch (const Error& error) {
     return failure_json(error);
   } catch (const Interrupted&) {
-    return failure_json(environment_error("interrupted"));
+    return failure_json(environment_error("interrupted", "what it had started is ended; run it again for a result"));
   } catch (const std::exception& error) {
-    return failure_json(environment_error(error.what()));
+    return failure_json(environment_error(
+        error.what(), "this was not foreseen: see `warpgauge doctor`, and report it with the call if all is in order"));
   }
 
   Json outcome_in_sandbox() {
@@ -148,7 +149,8 @@ class Call {
   }
 
   static std::string id_from(const Json& answer) {
-    if (answer.contains("refusal")) throw environment_error(answer["refusal"]);
+    if (answer.contains("refusal"))
+      throw environment_error(answer["refusal"], "the run could not be recorded; no_record leaves the store out");
     return answer.at("run_id");
   }
 

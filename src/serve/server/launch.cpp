@@ -24,7 +24,8 @@ int free_loopback_port() {
     const sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
     if (bind(probe.number, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) return port;
   }
-  throw environment_error("no port of 127.0.0.1 from 20000 to 29999 is free");
+  throw environment_error("no port of 127.0.0.1 from 20000 to 29999 is free",
+                          "end some of the servers that `ss -ltnp` lists");
 }
 
 std::vector<std::string> profiler_words(Profiler profiler, const fs::path& traces, bool is_switched) {

@@ -46,7 +46,9 @@ std::optional<AwsCredentials> profile_credentials(const AwsConfig& config, const
     const std::optional<AwsCredentials> caller =
         profile.contains("source_profile") ? profile_credentials(config, profile.at("source_profile"), followed)
                                            : named_source(config, profile.at("credential_source"));
-    if (!caller) throw environment_error("the source of the AWS profile \"" + name + "\" has no credentials");
+    if (!caller)
+      throw environment_error("the source of the AWS profile \"" + name + "\" has no credentials",
+                              "correct its source_profile or credential_source in AWS's config");
     return assume_role(config, profile, *caller);
   }
   AwsSection identity = profile;

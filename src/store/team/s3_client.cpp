@@ -146,7 +146,9 @@ void S3Client::list_objects(const S3Path& prefix, const std::function<void(S3Ent
       if (object.name != "Contents" || !key.starts_with(prefix.key)) continue;
       const std::optional<std::int64_t> size = parse_integer(object.text_of("Size"));
       if (!size || *size < 0)
-        throw environment_error("S3 listed it with no size", {}, {S3Path{prefix.bucket, key}.uri()});
+        throw environment_error("S3 listed it with no size",
+                                "see that the endpoint is S3, or a server that follows its API",
+                                {S3Path{prefix.bucket, key}.uri()});
       take({key, *size, parse_time_ns(object.text_of("LastModified")).value_or(now_ns())});
     }
     has_more = turn_page(call, page, {{"continuation-token", page.text_of("NextContinuationToken")}});

@@ -69,7 +69,8 @@ MpiProgram::MpiProgram(Site& site, const MpiSettings& settings, const std::strin
   if (uses_gpus_ && !site.has_gpu()) obstacle_ = without_figure({name}, Verdict::skipped, path_ + " needs a GPU");
   if (uses_gpus_) return;
   const Measurement host = run_cases(site, {make_case("host-state", {name}, std::nullopt, {})}, Order::in_turn).at(0);
-  if (host.verdict != Verdict::pass) throw environment_error("the host's memory is unknown: " + host.reason);
+  if (host.verdict != Verdict::pass)
+    throw environment_error("the host's memory is unknown: " + host.reason, "see that /proc/meminfo can be read there");
   host_bytes_ = host.facts.at("free_bytes");
 }
 

@@ -121,8 +121,8 @@ Toolchain toolchain_for(target::Session& session) {
   theirs.machine = session.machine.get();
   theirs.ours = std::make_shared<const Toolchain>(ours);
   const auto against_ours = objection_to(ours, session.device);
-  const auto against_theirs =
-      has_one ? objection_to(theirs, session.device) : environment_error("there is no nvcc with g++");
+  const auto against_theirs = has_one ? objection_to(theirs, session.device)
+                                      : environment_error("there is no nvcc with g++", "install both on the target");
   if (against_ours && against_theirs) {
     throw environment_error(
         "on the target, " + against_theirs->message() + "; and here, " + against_ours->message(),

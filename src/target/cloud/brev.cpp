@@ -57,7 +57,8 @@ class Brev : public Cloud {
         call({"create", order.name, "--type=" + order.offer.id, "--detached", "--jupyter=false"});
     // The program says this of a type that it skips, before it has asked for anything.
     if (!result.succeeded() && contains(result.err, "is currently unavailable (no capacity)"))
-      throw Setback(Setback::Kind::no_stock, "brev has no capacity for " + order.offer.id);
+      throw Setback(Setback::Kind::no_stock, "brev has no capacity for " + order.offer.id,
+                    "try another gpu or region, or try later");
     demand("create", result);
     return std::nullopt;
   }
@@ -82,8 +83,9 @@ class Brev : public Cloud {
     if (contains(result.out + result.err, "logged out"))
       throw Setback(Setback::Kind::refused, "brev is logged out", "run `brev login`");
     const std::string_view said = trim(result.err.empty() ? result.out : result.err);
-    throw Setback(Setback::Kind::unsure, "`brev " + verb + "` " + result.describe_ending() + ": " +
-                                             printable(valid_utf8(said.substr(0, 400))));
+    throw Setback(Setback::Kind::unsure,
+                  "`brev " + verb + "` " + result.describe_ending() + ": " + printable(valid_utf8(said.substr(0, 400))),
+                  "see that `brev ls` works");
   }
 
   /// Notices may stand before the JSON.

@@ -26,7 +26,9 @@ Seconds time_limit_of(const Target& target) { return Seconds(60 * target.number(
 std::string make_ssh_key(const fs::path& path, const std::string& name) {
   const ProcessResult made =
       run({.arguments = {"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", name, "-f", path}});
-  if (!made.succeeded()) throw environment_error("ssh-keygen " + made.describe_ending() + ": " + made.err);
+  if (!made.succeeded())
+    throw environment_error("ssh-keygen " + made.describe_ending() + ": " + made.err,
+                            "see that OpenSSH's client is installed, and that the store's disk has room");
   return std::string(trim(read_file(path.native() + ".pub")));
 }
 
@@ -147,7 +149,8 @@ std::optional<SshAddress> Lease::address() {
     throw environment_error("the machine did not start: it is \"" + instance.state + "\"", "try again, or another gpu");
   if (instance.stage != Instance::Stage::running || instance.address.host.empty()) return std::nullopt;
   if (!is_plain_name(instance.address.host) || !is_plain_name(instance.address.user))
-    throw environment_error("the provider gave an address that is not one: " + printable(instance.address.host));
+    throw environment_error("the provider gave an address that is not one: " + printable(instance.address.host),
+                            "its API may have changed");
   if (!door_is_open_) cloud_->open_door(instance, order_);
   door_is_open_ = true;
 

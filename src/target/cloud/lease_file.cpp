@@ -61,7 +61,8 @@ LeaseRecord LeaseFile::read(const fs::path& folder) try {
           json.at("ids"),          json.at("sighted"),
           json.at("seen_gone")};
 } catch (const Json::exception&) {
-  throw environment_error("is damaged", "", {folder / record_name});
+  throw environment_error("is damaged", "end its machine in the provider's console, then delete its folder",
+                          {folder / record_name});
 }
 
 std::unique_ptr<LeaseFile> LeaseFile::begin(LeaseRecord record) {

@@ -55,7 +55,8 @@ void see_gone(Cloud& cloud, LeaseFile& file, const Effort& effort, std::set<std:
         if (instance.stage != Instance::Stage::ending) doomed.insert(instance.id);
       }
       if (!left.empty() && ++looks > effort.looks)
-        throw environment_error("it is still \"" + left.front().state + "\" after it was told to end");
+        throw environment_error("it is still \"" + left.front().state + "\" after it was told to end",
+                                "run `warpgauge leases --release` again, or end it in the provider's console");
     } catch (const Setback& of_list) {
       setback = of_list;
     }

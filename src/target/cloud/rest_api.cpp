@@ -33,7 +33,7 @@ std::optional<Json> RestApi::exchange(const Call& call, bool may_be_absent) cons
   using enum Setback::Kind;
   HttpRequest request{call.method, call.path.starts_with('/') ? url_ + call.path : call.path, call.headers, call.body};
   if (!is_private_url(request.url))
-    throw Setback(refused, kind_.name + " named " + request.url + ", which is not https");
+    throw Setback(refused, kind_.name + " named " + request.url + ", which is not https", "its API may have changed");
   request.headers.insert(request.headers.end(), {"Authorization: Bearer " + key_, "Accept: application/json"});
   if (!call.body.empty()) request.headers.emplace_back("Content-Type: application/json");
   const HttpReply reply = http_exchange(request);
@@ -49,7 +49,8 @@ std::optional<Json> RestApi::exchange(const Call& call, bool may_be_absent) cons
                   call.path.substr(0, call.path.find('?')), server_complaint(reply.body, {key_}));
   if (reply.status == 429 || reply.status == 408 || reply.status >= 500)
     throw Setback(reply.status == 429 ? busy : unsure, message, "try later", reply.retry_after.value_or(Seconds(0)));
-  if (call.means_no_stock && call.means_no_stock(reply.status, reply.body)) throw Setback(no_stock, message);
+  if (call.means_no_stock && call.means_no_stock(reply.status, reply.body))
+    throw Setback(no_stock, message, "try another gpu or region, or try later");
   throw Setback(refused, message,
                 reply.status == 401 || reply.status == 403 ? "check " + kind_.key_variable + " and what it may do"
                                                            : "check the target's keys, and the account's credit");
@@ -78,7 +79,8 @@ std::optional<double> positive_in(const Json& object, const std::string& key) {
 void follow_pages(const std::function<std::string(const std::string&)>& page) {
   std::set<std::string> seen;
   for (std::string token; !(token = page(token)).empty();) {
-    if (!seen.insert(token).second) throw Setback(Setback::Kind::unsure, "the provider's pages go round in a circle");
+    if (!seen.insert(token).second)
+      throw Setback(Setback::Kind::unsure, "the provider's pages go round in a circle", "its API may have changed");
   }
 }
 

@@ -17,7 +17,7 @@ class Setback : public Error {
     refused,   ///< Nothing was done, or will be.
   };
 
-  Setback(Kind kind, const std::string& message, std::string hint = {}, Seconds retry_after = {})
+  Setback(Kind kind, const std::string& message, std::string hint, Seconds retry_after = {})
       : Error(ExitCode::no_verdict, message, std::move(hint), {}), kind_(kind), retry_after_(retry_after) {}
 
   [[nodiscard]] Kind kind() const { return kind_; }

@@ -14,7 +14,8 @@ std::unique_ptr<Cloud> cloud_of(const LeaseRecord& record) {
   for (const Provider& provider : providers()) {
     if (provider.name == record.provider && provider.cloud != nullptr) return provider.cloud->open(target);
   }
-  throw environment_error("this warpgauge has no provider \"" + record.provider + "\"");
+  throw environment_error("this warpgauge has no provider \"" + record.provider + "\"",
+                          "end the lease with the version that made it");
 }
 
 void tend_lease(LeaseStatus& status, Sweep depth) try {

@@ -40,8 +40,8 @@ case "${1:-}" in
 esac
 if [[ $1 == services ]]; then packages+=(hipcc libamdhip64-dev slurmctld slurmd slurm-client munge); fi
 if [[ $1 == services ]]; then
-  packages+=(hpcc openmpi-bin libpmix-dev chromium fonts-dejavu-core)
-  wheels+=(mlcommons-loadgen==6.0.17 playwright==1.66.1)
+  packages+=(hpcc openmpi-bin libpmix-dev chromium fonts-dejavu-core zsh fish)
+  wheels+=(mlcommons-loadgen==6.0.17 playwright==1.66.1 jsonschema pyyaml)
 fi
 
 install_packages() {

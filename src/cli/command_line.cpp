@@ -4,23 +4,13 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "mcp/front.hpp"
+#include "cli/commands.hpp"
 
 namespace warpgauge::cli {
 namespace {
 
 std::string joined_prefix(const std::vector<std::string>& words, std::size_t count) {
   return join({words.begin(), words.begin() + static_cast<std::ptrdiff_t>(std::min(count, words.size()))}, " ");
-}
-
-std::string overview(const std::vector<std::unique_ptr<ops::Operation>>& operations, const std::string& group) {
-  std::vector<std::vector<report::Cell>> rows = {{{"Commands:"}, {""}}};
-  for (const auto& operation : operations) {
-    const ops::Operation::Description about = operation->describe();
-    if (about.name.starts_with(group)) rows.push_back({{"  " + about.name}, {about.summary}});
-  }
-  return "Is my GPU code right, and how fast is it?\n\nUsage: warpgauge COMMAND [OPTIONS]\n\n" +
-         report::table({}, rows) + "\nEvery command takes --json and --help.\n";
 }
 
 void declare(CLI::App& app, const Parameter& parameter) {
@@ -90,7 +80,7 @@ Invocation parse_operation(std::unique_ptr<ops::Operation> operation, const std:
   try {
     app.parse(std::vector(std::reverse_iterator(divider), words.rend()));
   } catch (const CLI::CallForHelp&) {
-    return {.text = app.help()};
+    return {.text = app.help(), .helps_with = about.name};
   } catch (const CLI::ParseError& error) {
     throw input_error(error.what(), "see `warpgauge " + about.name + " --help`");
   }
@@ -113,13 +103,17 @@ Invocation parse_command_line(std::vector<std::string> words) {
   words.erase(words.begin(), words.begin() + std::ssize(general));
   if (joined_prefix(words, 1) == "--version") return {.text = "warpgauge " WARPGAUGE_VERSION "\n"};
   if (joined_prefix(words, 1) == "--gpu-info") words[0] = "env";
+  if (joined_prefix(words, 1) == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
 
-  std::vector<std::unique_ptr<ops::Operation>> operations = ops::all_operations();
-  operations.push_back(mcp::make_command());
+  Commands operations = all_commands();
   std::vector<std::string> names;
   bool is_group = false;
   for (auto& operation : operations) {
-    const std::string& name = names.emplace_back(operation->describe().name);
+    const std::string name = operation->describe().name;
+    if (!operation->describe().is_hidden) names.push_back(name);
     const std::size_t length = split(name, ' ').size();
     is_group = is_group || name.starts_with(joined_prefix(words, 1) + " ");
     if (joined_prefix(words, length) != name) continue;
@@ -128,8 +122,11 @@ Invocation parse_command_line(std::vector<std::string> words) {
     return parse_operation(std::move(operation), words);
   }
   const std::string typed = joined_prefix(words, is_group ? 2 : 1);
-  if (typed.ends_with("--help") || typed.ends_with("-h") || typed == "help")
-    return {.text = overview(operations, is_group ? words[0] : "")};
+  if (typed.ends_with("--help") || typed.ends_with("-h")) {
+    const std::string group = is_group ? words[0] : "";
+    return {.text = overview(group), .helps_with = group};
+  }
+  if (is_group) std::erase_if(names, [&](const std::string& name) { return !name.starts_with(words[0] + " "); });
   throw input_error(typed.empty() ? "no command was given" : "\"" + typed + "\" is not a command",
                     suggest(typed, names, "Commands"));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@ namespace warpgauge::cli {
 struct Invocation {
   std::unique_ptr<ops::Operation> operation;  ///< With its parameters set. Null for --help and --version.
   std::string text;                           ///< What those two print.
+  std::optional<std::string> helps_with;      ///< Of --help: a command or a group of them, or empty for all.
   bool verbose = false;
 };
 

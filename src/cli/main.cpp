@@ -9,6 +9,8 @@
 #include "base/locations.hpp"
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
+#include "cli/commands.hpp"
+#include "cli/completion.hpp"
 #include "cli/terminal.hpp"
 #include "mcp/front.hpp"
 #include "ops/leases.hpp"
@@ -42,6 +44,7 @@ int run_command(const std::vector<std::string>& words, bool as_json) {
     show_progress("");
   } else {
     json["text"] = invocation.text;
+    if (invocation.helps_with) json["commands"] = commands_json(*invocation.helps_with);
   }
   int status = static_cast<int>(outcome.code);
   try {
@@ -54,7 +57,8 @@ int run_command(const std::vector<std::string>& words, bool as_json) {
   const bool written = as_json ? write_all(stdout, json_text(json) + "\n")
                                : write_all(outcome.text_is_aside ? stderr : stdout, outcome.text);
   if (!written && errno != EPIPE)
-    throw environment_error(std::string("the result cannot be written: ") + std::strerror(errno));
+    throw environment_error(std::string("the result cannot be written: ") + std::strerror(errno),
+                            "see that stdout is open, and that its disk has room");
   return status;
 }
 
@@ -70,12 +74,19 @@ int main(int argc, char** argv) {
   target::hide_api_keys();
   if (words.size() == 1 && words[0] == mcp::worker_argument) return mcp::work();
   try {
+    if (!words.empty() && words[0] == cli::complete_argument)
+      return cli::write_all(stdout, cli::complete({words.begin() + 1, words.end()})) ? 0 : 1;
     return cli::run_command(words, as_json);
   } catch (const Error& error) {
     return cli::fail(error, static_cast<int>(error.code()), as_json);
   } catch (const Interrupted& interrupted) {
-    return cli::fail(environment_error("interrupted"), 128 + interrupted.signal, as_json);
+    return cli::fail(environment_error("interrupted", "what it had started is ended; run it again for a result"),
+                     128 + interrupted.signal, as_json);
   } catch (const std::exception& error) {
-    return cli::fail(environment_error(error.what()), static_cast<int>(ExitCode::no_verdict), as_json);
+    return cli::fail(
+        environment_error(
+            error.what(),
+            "this was not foreseen: see `warpgauge doctor`, and report it with the call if all is in order"),
+        static_cast<int>(ExitCode::no_verdict), as_json);
   }
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "ops/benchmark_config.hpp"
 #include "ops/config.hpp"
@@ -37,13 +38,7 @@ class Benchmark : public Operation {
       return call_.load.finish(serve::run_benchmark(call_.load.endpoint(url_->text), plan, context.progress), context,
                                json);
     }
-    if (benchmark_config_) {
-      Parameters settings = call_.parameters();
-      for (const Parameter& parameter : of_traces) {
-        if (parameter.name != "trace-dir") settings.push_back(parameter);
-      }
-      read_benchmark_config(benchmark_config_->text, settings, context);
-    }
+    if (benchmark_config_) read_benchmark_config(benchmark_config_->text, config_parameters(), context);
     if (!call_.names_a_server())
       throw input_error("benchmark needs --url, or a server to start",
                         "for example: " + describe().example + "; or warpgauge benchmark vllm -m MODEL");
@@ -54,6 +49,15 @@ class Benchmark : public Operation {
     return benchmark.run(parent.empty() ? "results" : parent[0], budget_, json);
   }
 
+  /// Those that a benchmark config can set.
+  Parameters config_parameters() {
+    Parameters all = call_.parameters();
+    for (const Parameter& parameter : trace_parameters()) {
+      if (parameter.name != "trace-dir") all.push_back(parameter);
+    }
+    return all;
+  }
+
  private:
   Parameters launch_parameters() {
     Parameters all = call_.own_parameters();
@@ -62,7 +66,11 @@ class Benchmark : public Operation {
                    .value_name = "FILE",
                    .help = "Magpie's config of a benchmark; flags win",
                    .letter = 'b'});
-    all.push_back({"target", &target_, "NAME", "Where the server runs, with the load beside it (default: local)"});
+    all.push_back({.name = "target",
+                   .destination = &target_,
+                   .value_name = "NAME",
+                   .help = "Where the server runs, with the load beside it (default: local)",
+                   .letter = 't'});
     all.push_back(config_parameter(config_));
     all.push_back({"budget", &budget_, "DOLLARS", "The most that a rented machine may cost"});
     all.push_back({"dry-run", &is_dry_run_, "", "Show the server's command, and run nothing"});
@@ -107,5 +115,10 @@ class Benchmark : public Operation {
 }  // namespace
 
 std::unique_ptr<Operation> make_benchmark() { return std::make_unique<Benchmark>(); }
+
+Json benchmark_config_schema() {
+  Benchmark benchmark;
+  return benchmark_config_schema(benchmark.config_parameters());
+}
 
 }  // namespace warpgauge::ops

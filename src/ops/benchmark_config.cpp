@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "ops/given_values.hpp"
+#include "ops/schema_parts.hpp"
 
 namespace warpgauge::ops {
 namespace {
@@ -74,6 +76,27 @@ class BenchmarkConfig {
       parameter_named(parameters_, "torch-profiler").assign({"true"});
     if (range_ratio_ != nullptr) spread_lengths();
     return unused_;
+  }
+
+  /// Of the section whose keys begin with `prefix`.
+  [[nodiscard]] Json section_schema(const std::string& prefix) const {
+    const bool is_variables = prefix == "envs.";
+    Json keys;
+    for (const auto& [path, flag] : keys_) {
+      if (!path.starts_with(prefix)) continue;
+      std::string key = path.substr(prefix.size(), path.find('.', prefix.size()) - prefix.size());
+      const Json value = prefix + key != path ? section_schema(prefix + key + ".")
+                         : flag.empty()       ? Json{{"description", "Magpie's; it has no effect here"}}
+                                              : schema::of_parameter(parameter_named(parameters_, flag));
+      if (is_variables)
+        std::ranges::transform(key, key.begin(), [](unsigned char letter) { return std::toupper(letter); });
+      keys[key] = value;
+    }
+    if (!is_variables) return schema::map(keys);
+    keys["RANDOM_RANGE_RATIO"] = schema::number(0, 1, false);
+    Json variables = schema::map_of(schema::one_or_list(schema::text()));
+    variables["properties"] = keys;
+    return variables;
   }
 
  private:
@@ -166,6 +189,12 @@ void read_benchmark_config(const fs::path& file, const Parameters& parameters, c
     throw input_error("has no \"benchmark\"", "its settings go under that key", {file});
   const std::vector<std::string> unused = BenchmarkConfig(parameters).read(*section);
   if (!unused.empty()) context.warn(file.native() + ": these have no effect here: " + join(unused, ", "));
+}
+
+Json benchmark_config_schema(const Parameters& parameters) {
+  Json whole = {{"type", "object"}, {"required", Json::array({"benchmark"})}};
+  whole["properties"]["benchmark"] = BenchmarkConfig(parameters).section_schema("");
+  return whole;
 }
 
 }  // namespace warpgauge::ops

@@ -68,8 +68,13 @@ Command node_command(const target::Target& target, target::Machine& machine, Ser
 class BenchmarkNode : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"benchmark node", "What `benchmark --target` runs beside the server",
-            "warpgauge benchmark node vllm -m MODEL --workspace DIR", "", Effect::internal};
+    return {"benchmark node",
+            "What `benchmark --target` runs beside the server",
+            "warpgauge benchmark node vllm -m MODEL --workspace DIR",
+            "",
+            Effect::internal,
+            "",
+            true};
   }
 
   Parameters parameters() override {

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "ops/given_values.hpp"
+#include "ops/schema_parts.hpp"
 #include "ops/target_config.hpp"
 
 namespace warpgauge::ops {
@@ -53,8 +56,7 @@ void read_targets(Config& config, const Yaml& list) {
 void read_setting(kernel::Settings& settings, const Yaml& entry, std::vector<std::string> known) {
   const auto renamed = flag_of_key.find(entry.key);
   for (const Parameter& parameter : settings.parameters()) {
-    std::string& key = known.emplace_back(parameter.name);
-    std::replace(key.begin(), key.end(), '-', '_');
+    const std::string& key = known.emplace_back(config_key(parameter));
     if (key == entry.key || (renamed != flag_of_key.end() && renamed->second == parameter.name))
       return assign(parameter, entry);
   }
@@ -123,6 +125,27 @@ Config load_config(const std::optional<Given>& named) {
     }
   }
   return config;
+}
+
+Json setting_schemas() {
+  kernel::Settings settings;
+  const Parameters parameters = settings.parameters();
+  Json keys;
+  for (const Parameter& parameter : parameters) keys[config_key(parameter)] = schema::of_parameter(parameter);
+  keys["arg"]["anyOf"].push_back(schema::map_of(schema::one_or_list(schema::text())));
+  for (const auto& [key, flag] : flag_of_key) {
+    const Json same = keys.at(config_key(parameter_named(parameters, flag)));
+    keys[key] = same;
+  }
+  return keys;
+}
+
+Json config_schema() {
+  Json keys = setting_schemas();
+  const Json files = schema::map_of(schema::map(keys));
+  keys["files"] = schema::described(files, "Settings by a pattern such as kernels/*.cu");
+  keys["targets"] = targets_schema();
+  return schema::map(keys);
 }
 
 }  // namespace warpgauge::ops

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/yaml.hpp"
 #include "kernel/settings.hpp"
 #include "target/target.hpp"
@@ -36,5 +37,9 @@ void read_setting(kernel::Settings& settings, const Yaml& entry, std::vector<std
 
 /// The named file; else the working folder's, if it has one.
 Config load_config(const std::optional<Given>& named);
+
+/// The JSON Schema of each key that read_setting() takes, and of the whole file.
+Json setting_schemas();
+Json config_schema();
 
 }  // namespace warpgauge::ops

@@ -58,7 +58,7 @@ class Discover : public Operation {
              .value_name = "TYPE",
              .help = "Only cuda, hip, pytorch or triton files",
              .choices = {"cuda", "hip", "pytorch", "triton"}},
-            {"force", &force_, "", "Replace the file if it exists"},
+            {.name = "force", .destination = &force_, .help = "Replace the file if it exists", .letter = 'f'},
             {"dry-run", &dry_run_, "", "List the kernels, and write nothing"}};
   }
 
@@ -66,6 +66,7 @@ class Discover : public Operation {
     const fs::path folder = folder_ ? folder_->text : ".", output = output_ ? output_->text : "kernel_config.yaml";
     if (!dry_run_ && !force_ && fs::exists(output))
       throw input_error("exists already", "add --force to replace it, or name another with -o", {output});
+    context.progress("searching " + folder.native());
     kernel::Discovery discovery = kernel::discover(folder);
     for (const std::string& reason : discovery.passed_over) context.warn("passed over " + reason);
     std::erase_if(discovery.files, [&](const kernel::Discovered& found) { return type_ && found.type != type_->text; });

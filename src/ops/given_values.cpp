@@ -37,6 +37,13 @@ std::vector<std::string> values_of(const Parameter& parameter) {
   return given.texts;
 }
 
+Parameter under_other_name(Parameter parameter, std::string name) {
+  parameter.help = "The same as --" + parameter.name;
+  parameter.name = std::move(name);
+  parameter.letter = 0;
+  return parameter;
+}
+
 std::string config_key(const Parameter& parameter) {
   std::string key = parameter.name;
   std::ranges::replace(key, '-', '_');

@@ -84,7 +84,7 @@ class Init : public Operation {
         {"provider", &provider_, "NAME", "Write one target with no questions"},
         {"name", &name_, "NAME", "Its name (default: its provider's)"},
         {.name = "config", .destination = &file_, .value_name = "FILE", .help = "Default: gpuci.yml", .letter = 'c'},
-        {"force", &force_, "", "Replace the file if it exists"}};
+        {.name = "force", .destination = &force_, .help = "Replace the file if it exists", .letter = 'f'}};
     for (const target::Provider& provider : target::providers()) {
       for (const target::Key& key : keys_of(provider)) {
         if (values_.contains(key.name)) continue;

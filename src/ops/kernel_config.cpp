@@ -1,12 +1,14 @@
 #include "ops/kernel_config.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/locations.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "ops/config.hpp"
+#include "ops/schema_parts.hpp"
 
 namespace warpgauge::ops {
 namespace {
@@ -159,6 +161,28 @@ std::vector<kernel::FileRequest> load_kernel_config(const fs::path& file,
     throw input_error("lists no kernel", "write \"kernel:\" or \"kernels:\", or let `warpgauge discover` do it",
                       {file, 1});
   return files;
+}
+
+Json kernel_config_schema() {
+  Json keys = setting_schemas();
+  for (const std::string& key : entry_keys) {
+    keys[key] = key.ends_with("_command") ? schema::described(schema::one_or_list(schema::one_or_list(schema::text())),
+                                                              "A line, a list of words, or a list of steps")
+                                          : schema::text();
+  }
+  keys["source_files"] = schema::one_or_list(schema::text());
+  keys["env"] = schema::map_of(schema::text());
+  const auto having_either = [](Json map, const char* one, const char* other) {
+    map["type"] = "object";
+    for (const char* key : {one, other}) map["anyOf"].push_back({{"required", Json::array({key})}});
+    return map;
+  };
+  const Json kernel = {{"$ref", "#/$defs/kernel"}};
+  Json sections = {{"kernel", kernel}, {"kernels", schema::list(kernel)}};
+  for (const std::string& name : unused_sections) sections[name]["description"] = "Magpie's; it has no effect here";
+  Json whole = having_either(schema::map(sections), "kernel", "kernels");
+  whole["$defs"]["kernel"] = having_either(schema::map(keys), "source_files", "testcase_command");
+  return whole;
 }
 
 }  // namespace warpgauge::ops

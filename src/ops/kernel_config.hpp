@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "kernel/request.hpp"
 
 namespace warpgauge::ops {
@@ -11,5 +12,7 @@ std::vector<kernel::FileRequest> load_kernel_config(const fs::path& file,
 
 /// Into words, as a shell would. What only a shell could run is an input error.
 std::vector<std::string> split_command(const Given& command);
+
+Json kernel_config_schema();
 
 }  // namespace warpgauge::ops

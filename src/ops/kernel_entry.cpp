@@ -22,7 +22,11 @@ class KernelEntry : public Operation {
     return {{"paths", &paths_, "FILE", "Its source files", true},
             {"id", &id_, "NAME", "Default: the first file's name"},
             {"type", &type_, "TYPE", "Default: told from the file", false, {"cuda", "hip", "pytorch", "triton"}},
-            {"testcase", &testcase_, "COMMAND", "What tests it; its exit status counts"},
+            {.name = "testcase",
+             .destination = &testcase_,
+             .value_name = "COMMAND",
+             .help = "What tests it; its exit status counts",
+             .letter = 't'},
             {"compile-cmd", &compile_command_, "COMMAND", "What builds it before --testcase"},
             {"working-dir", &folder_, "DIR", "Where the commands run (default: the config's folder)"}};
   }

@@ -50,6 +50,7 @@ class Leases : public Operation {
     std::vector<std::vector<report::Cell>> rows = {
         {{"Lease"}, {"Target"}, {"Provider"}, {"Instance"}, {"State"}, {"Age"}, {"An hour"}}};
     json["leases"] = Json::array();
+    if (release_) context.progress("ending machines, and waiting until they are gone");
     for (const LeaseStatus& lease : target::sweep(release_ ? target::Sweep::thorough : target::Sweep::list)) {
       const target::LeaseRecord& record = lease.record;
       const double age_s = target::seconds_since_1970() - record.ordered_at_s;

@@ -33,7 +33,7 @@ enum class Effect {
   destroys,   ///< It may delete or overwrite.
   runs_code,  ///< It runs the caller's code, and can do so with no network and no store.
   controls,   ///< It runs the caller's code or commands, and needs the network or the machine itself.
-  internal,   ///< Only warpgauge calls it, so it is no tool.
+  internal,   ///< Only warpgauge or a shell calls it, so it is no tool.
 };
 
 struct Outcome {
@@ -52,7 +52,8 @@ class Operation {
     std::string example;
     std::string tool;  ///< "list_runs". The default is the name in snake case.
     Effect effect = Effect::runs_code;
-    std::string returns;  ///< The main fields of its JSON, with their types: "run_id:string results:array".
+    std::string returns;     ///< The main fields of its JSON, with their types: "run_id:string results:array".
+    bool is_hidden = false;  ///< Help and completion leave it out.
   };
 
   Operation() = default;

@@ -9,7 +9,8 @@ std::vector<std::unique_ptr<Operation>> all_operations() {
                           make_benchmark_images, make_benchmark_node, make_benchmark, make_report})
     operations.push_back(make());
   for (const auto make : {make_advise, make_playbooks}) operations.push_back(make());
-  for (const auto make : {make_kernel_entry, make_configure_gpu}) operations.push_back(make());
+  for (const auto make : {make_doctor, make_schema, make_kernel_entry, make_configure_gpu})
+    operations.push_back(make());
   for (const auto make :
        {make_setup, make_run_suite, make_slurm_submit, make_slurm_status, make_slurm_collect, make_slurm_node})
     operations.push_back(make());

@@ -10,6 +10,8 @@ std::unique_ptr<Operation> make_compare();
 std::unique_ptr<Operation> make_discover();
 std::unique_ptr<Operation> make_exec();
 std::unique_ptr<Operation> make_env();
+std::unique_ptr<Operation> make_doctor();
+std::unique_ptr<Operation> make_schema();
 std::unique_ptr<Operation> make_setup();
 std::unique_ptr<Operation> make_run_suite();
 std::unique_ptr<Operation> make_slurm_submit();

@@ -8,6 +8,7 @@
 #include "ops/bills.hpp"
 #include "ops/checkup.hpp"
 #include "ops/config.hpp"
+#include "ops/given_values.hpp"
 #include "ops/operations.hpp"
 #include "ops/outputs.hpp"
 #include "ops/status_board.hpp"
@@ -30,17 +31,21 @@ class RunSuite : public Operation {
   }
 
   Parameters parameters() override {
-    return {
-        call_.config_parameter(),
-        call_.output_parameter(),
-        {.name = "local",
-         .destination = &local_,
-         .help = "Run on this machine, whatever the config says of Slurm",
-         .letter = 'l'},
-        {"target", &target_names_, "NAME", "Run on a target of this config or of warpgauge.yml; repeat it for several"},
-        {"budget", &budget_dollars_, "DOLLARS", "The most that rented machines may cost in all"},
-        {"dry-run", &dry_run_, "", "Show what would run and where, and run nothing"},
-        call_.recording.parameter()};
+    return {call_.config_parameter(),
+            call_.output_parameter(),
+            under_other_name(call_.output_parameter(), "output"),
+            {.name = "local",
+             .destination = &local_,
+             .help = "Run on this machine, whatever the config says of Slurm",
+             .letter = 'l'},
+            {.name = "target",
+             .destination = &target_names_,
+             .value_name = "NAME",
+             .help = "Run on a target of this config or of warpgauge.yml; repeat it for several",
+             .letter = 't'},
+            {"budget", &budget_dollars_, "DOLLARS", "The most that rented machines may cost in all"},
+            {"dry-run", &dry_run_, "", "Show what would run and where, and run nothing"},
+            call_.recording.parameter()};
   }
 
   Outcome run(const Context& context, Json& json) override {

@@ -68,7 +68,7 @@ class RunsExport : public RunsList {
     Parameters all = RunsList::parameters();
     all.push_back({.name = "format",
                    .destination = &format_,
-                   .value_name = "NAME",
+                   .value_name = "FORMAT",
                    .help = "csv or json (default: json for a .json file, else csv)",
                    .choices = {"csv", "json"}});
     all.push_back({.name = "output",
@@ -113,7 +113,9 @@ class RunsShow : public RunOperation {
     json["held"] = run.is_held;
     json["artifacts"] = artifacts_json(run.artifacts);
     Json document = run.document.empty() ? Json::object() : Json::parse(run.document, nullptr, false);
-    if (!document.is_object()) throw environment_error("the result of run " + run.id + " is damaged");
+    if (!document.is_object())
+      throw environment_error("the result of run " + run.id + " is damaged",
+                              "measure it again; `warpgauge runs purge` deletes this one");
     for (auto& [key, value] : document.get_ref<Json::object_t&>()) json.emplace(key, std::move(value));
     return {.text = report::run_text(context.style, run)};
   }

@@ -81,7 +81,8 @@ class RunsPurge : public RunOperation {
 
   Parameters parameters() override {
     Parameters all = RunOperation::parameters();
-    all.push_back({"force", &options_.overrides_hold, "", "Even if it is held"});
+    all.push_back(
+        {.name = "force", .destination = &options_.overrides_hold, .help = "Even if it is held", .letter = 'f'});
     all.push_back({"files-only", &options_.keeps_record, "", "Delete its files, and keep the run"});
     all.push_back(removal_dry_run(options_.dry_run));
     return all;
@@ -91,6 +92,7 @@ class RunsPurge : public RunOperation {
     const std::unique_ptr<store::RunStore> store = store_.open(context);
     const Run run = store->find(id_->text, true);
     json["run_id"] = run.id;
+    context.progress("purging run " + run.id);
     return show_removals({store->purge(run, options_)}, options_.dry_run, context, json);
   }
 
@@ -122,6 +124,7 @@ class RunsGc : public Operation {
     const std::optional<std::int64_t> grace_ns = grace_ ? store::parse_age_ns(grace_->text) : options_.grace_ns;
     if (!grace_ns) throw input_error("--grace cannot be \"" + grace_->text + "\"", "give an age, such as 30m or 6h");
     options_.grace_ns = *grace_ns;
+    context.progress("looking through the store");
     return show_removals(store_.open(context)->collect_garbage(options_), options_.dry_run, context, json);
   }
 

@@ -2,6 +2,7 @@
 
 #include "base/locations.hpp"
 #include "base/text.hpp"
+#include "ops/given_values.hpp"
 #include "ops/operations.hpp"
 #include "ops/suite_call.hpp"
 #include "suite/install.hpp"
@@ -21,6 +22,7 @@ class Setup : public Operation {
   }
 
   Parameters parameters() override {
+    const Parameter release = {"hpc-release", &release_, "VERSION", "Of the HPC Benchmarks"};
     return {{.name = "cuda",
              .destination = &cuda_,
              .value_name = "12|13",
@@ -31,7 +33,8 @@ class Setup : public Operation {
             {"no-libraries", &no_libraries_, "",
              "Leave out cuBLAS, cuDNN and NCCL, which pip would install into the cache"},
             {"mirror", &mirror_, "URL", "A copy of NVIDIA's folder of HPC Benchmarks (or WARPGAUGE_HPC_MIRROR)"},
-            {"release", &release_, "VERSION", "Of the HPC Benchmarks"},
+            release,
+            under_other_name(release, "release"),
             {"sha256", &sha256_, "HEX", "The archive's checksum (default: from the release's manifest)"}};
   }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "ops/given_values.hpp"
 #include "ops/operations.hpp"
 #include "ops/suite_call.hpp"
 
@@ -50,6 +51,7 @@ class SlurmSubmit : public Operation {
   Parameters parameters() override {
     return {call_.config_parameter(),
             call_.output_parameter(),
+            under_other_name(call_.output_parameter(), "output"),
             {"dry-run", &dry_run_, "", "Show the jobs, and queue none"}};
   }
 
@@ -66,7 +68,8 @@ class SlurmSubmit : public Operation {
 
 /// The run keeps its own copy of the config, so one that is named again is not read.
 Parameters cluster_run_parameters(SuiteCall& call) {
-  Parameters all = {call.output_parameter(), call.config_parameter()};
+  Parameters all = {call.output_parameter(), call.config_parameter(),
+                    under_other_name(call.output_parameter(), "output")};
   all[0].help = "The run's folder, or the one that holds it (default: the newest in warpgauge/results)";
   all[1].help = "Not needed: the run has a copy";
   return all;
@@ -122,8 +125,13 @@ class SlurmCollect : public Operation {
 class SlurmNode : public Operation {
  public:
   [[nodiscard]] Description describe() const override {
-    return {"slurm node", "What each job of a cluster run does: measure its node, and write a file",
-            "warpgauge slurm node -c cluster.yaml --file node.json", "", Effect::internal};
+    return {"slurm node",
+            "What each job of a cluster run does: measure its node, and write a file",
+            "warpgauge slurm node -c cluster.yaml --file node.json",
+            "",
+            Effect::internal,
+            "",
+            true};
   }
 
   Parameters parameters() override {

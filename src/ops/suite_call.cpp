@@ -90,7 +90,7 @@ Parameter SuiteCall::config_parameter() {
 }
 
 Parameter SuiteCall::output_parameter() {
-  return {.name = "output",
+  return {.name = "output-dir",
           .destination = &output_,
           .value_name = "DIR",
           .help = "The folder in which each run has its own (default: warpgauge/results)",

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "base/locations.hpp"
 #include "base/text.hpp"
+#include "ops/schema_parts.hpp"
 
 namespace warpgauge::ops {
 namespace {
@@ -53,6 +55,14 @@ const Yaml& required_entry(const Yaml& node, const std::string& key) {
     if (entry.key == key && !(entry.kind == Yaml::Kind::nothing || entry.scalar().text.empty())) return entry;
   }
   throw input_error("this target has no " + key, "add \"" + key + ": ...\"", node.place);
+}
+
+Json key_schema(const Key& key) {
+  if (key.name == "engine") return schema::text({"cpu"});
+  if (key.kind != Key::Kind::whole_number && key.kind != Key::Kind::number) return schema::text();
+  Json number = schema::number(0, 1e9, key.kind == Key::Kind::whole_number);
+  number["exclusiveMinimum"] = 0;
+  return number;
 }
 
 }  // namespace
@@ -116,6 +126,28 @@ target::Target read_target(const Yaml& node) {
   }
   target.cpu_engine = target.provider == "cpu" || target.keys.contains("engine");
   return target;
+}
+
+Json targets_schema() {
+  std::vector<std::string> names;
+  Json cases = Json::array();
+  for (const target::Provider& provider : target::providers()) {
+    Json keys = {{"name", schema::text()}, {"provider", true}};
+    std::vector<std::string> required = {"name"};
+    for (const Key& key : keys_of(provider)) {
+      keys[key.name] = schema::described(key_schema(key), key.help);
+      if (key.required) required.push_back(key.name);
+    }
+    if (!is_here(provider)) {
+      keys["ssh_options"] = schema::list({{"type", "string"}, {"pattern", "^[A-Za-z].*="}});
+      keys["env"] = schema::map_of(schema::text());
+    }
+    if (provider.name == "slurm") keys["sbatch_options"] = schema::list({{"type", "string"}, {"pattern", "^--"}});
+    cases.push_back(schema::where("provider", names.emplace_back(provider.name), schema::map(keys, required)));
+  }
+  Json target = {{"type", "object"}, {"required", Json::array({"name", "provider"})}, {"allOf", cases}};
+  target["properties"]["provider"]["enum"] = names;
+  return schema::list(target);
 }
 
 }  // namespace warpgauge::ops

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "base/yaml.hpp"
 #include "target/provider.hpp"
 
@@ -16,5 +17,8 @@ const target::Provider& find_provider(const Given& name, const std::string& targ
 
 /// A value that does not fit its key is an input error.
 void check_value(const target::Key& key, const Given& value);
+
+/// The JSON Schema of a list of `targets`.
+Json targets_schema();
 
 }  // namespace warpgauge::ops

@@ -144,6 +144,11 @@ void Backend::inject(Command& command, target::Session& session) const {
   command.environment[agent::variable::backend] = name;
 }
 
+fs::path built_agent(const Backend& backend) {
+  require_built(backend);
+  return agent_library(backend.agent);
+}
+
 std::vector<std::string> backend_names() {
   std::vector<std::string> names;
   for (const Backend& backend : all_backends()) names.push_back(backend.name);

@@ -25,6 +25,8 @@ struct Backend {
 /// The back end that `-d` names. Throws for an unknown name.
 const Backend& backend_named(const std::string& name);
 std::vector<std::string> backend_names();
+/// Its agent. Throws, with how to build it, where this warpgauge has none.
+fs::path built_agent(const Backend& backend);
 
 /// The back ends for a device. Either may be null, and they may be one.
 struct BackendChoice {

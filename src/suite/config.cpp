@@ -14,9 +14,8 @@ const Yaml& or_empty(const Yaml* value) {
   return value == nullptr ? empty : *value;
 }
 
-SlurmSettings read_slurm(const Yaml* map) {
-  Section section(or_empty(map));
-  SlurmSettings slurm{.enabled = section.flag("enabled", map != nullptr),
+SlurmSettings read_slurm(Section& section, bool is_given) {
+  SlurmSettings slurm{.enabled = section.flag("enabled", is_given),
                       .partition = section.text("partition"),
                       .account = section.text("account"),
                       .time_limit = section.text("time_limit", "01:00:00"),
@@ -45,23 +44,31 @@ void add_benchmark(Config& config, const Yaml& item) {
   if (enabled) config.benchmarks.push_back({name, params.summary(), std::move(job), kind.spans_nodes});
 }
 
+void read_top(Section& top, Config& config) {
+  config.name = top.text("name");
+  if (config.name.empty()) config.name = "suite";
+  config.description = top.text("description");
+  config.precisions = top.choices("precisions", {"fp32", "tf32", "fp16", "bf16", "int8"});
+  config.batch_sizes = top.numbers("batch_sizes", {1}, {1, 4096});
+  config.peaks = top.text("peaks");
+}
+
+void read_gpu(Section& gpu, Config& config) {
+  config.gpu_models = gpu.texts("models");
+  config.least_gpus = static_cast<std::size_t>(gpu.number("min_count", 1, {0, 1024}));
+  gpu.finish();
+}
+
 }  // namespace
 
 Config read_config(const Yaml& document) {
   Section top(document);
-  Config config{.file = document.place.file,
-                .name = top.text("name"),
-                .description = top.text("description"),
-                .slurm = read_slurm(top.find("slurm")),
-                .precisions = top.choices("precisions", {"fp32", "tf32", "fp16", "bf16", "int8"}),
-                .batch_sizes = top.numbers("batch_sizes", {1}, {1, 4096}),
-                .peaks = top.text("peaks"),
-                .targets = or_empty(top.find("targets"))};
-  if (config.name.empty()) config.name = "suite";
-  Section gpu(or_empty(top.find("gpu")));
-  config.gpu_models = gpu.texts("models");
-  config.least_gpus = static_cast<std::size_t>(gpu.number("min_count", 1, {0, 1024}));
-  gpu.finish();
+  Config config{.file = document.place.file, .targets = or_empty(top.find("targets"))};
+  read_top(top, config);
+  const Yaml* slurm_map = top.find("slurm");
+  Section slurm(or_empty(slurm_map)), gpu(or_empty(top.find("gpu")));
+  config.slurm = read_slurm(slurm, slurm_map != nullptr);
+  read_gpu(gpu, config);
   for (const Yaml& entry : or_empty(top.find("environment")).entries()) {
     if (entry.key.empty() || contains(entry.key, "="))
       throw input_error("\"" + entry.key + "\" cannot name a variable", "write NAME: value", entry.place);
@@ -74,6 +81,22 @@ Config read_config(const Yaml& document) {
     throw input_error("no benchmark is enabled", "list some under \"benchmarks\"; `warpgauge setup` writes examples",
                       document.place);
   return config;
+}
+
+ConfigKeys config_keys() {
+  const Yaml nothing;
+  Config config;
+  Section top(nothing), slurm(nothing), gpu(nothing);
+  read_top(top, config);
+  read_slurm(slurm, false);
+  read_gpu(gpu, config);
+  ConfigKeys keys{top.asked(), slurm.asked(), gpu.asked()};
+  for (const Benchmark& kind : benchmarks()) {
+    Section params(nothing);
+    kind.read(params, config);
+    keys.params[kind.name] = params.asked();
+  }
+  return keys;
 }
 
 std::vector<fs::path> built_in_configs() {

@@ -5,6 +5,7 @@
 
 #include "base/yaml.hpp"
 #include "model/suite.hpp"
+#include "suite/section.hpp"
 
 namespace warpgauge::suite {
 
@@ -44,6 +45,14 @@ struct Config {
 };
 
 Config read_config(const Yaml& document);
+
+/// What the readers ask an empty config for.
+struct ConfigKeys {
+  std::vector<Section::Key> top, slurm, gpu;
+  std::map<std::string, std::vector<Section::Key>> params;  ///< By benchmark.
+};
+
+ConfigKeys config_keys();
 
 /// The configs that `setup` writes. The first is the default.
 std::vector<fs::path> built_in_configs();

@@ -41,27 +41,28 @@ void add_once(std::vector<Value>& list, const Value& value) {
 
 }  // namespace
 
-const Yaml* Section::find(const std::string& key) {
-  asked_.push_back(key);
+const Yaml* Section::ask(Key key) {
+  const std::string& name = asked_.emplace_back(std::move(key)).name;
   for (const Yaml& entry : map_.entries()) {
-    if (entry.key == key && entry.kind != Yaml::Kind::nothing) return &entry;
+    if (entry.key == name && entry.kind != Yaml::Kind::nothing) return &entry;
   }
   return nullptr;
 }
 
-std::vector<Given> Section::values(const std::string& key) {
-  const Yaml* entry = find(key);
+std::vector<Given> Section::ask_for_list(Key key) {
+  key.is_list = true;
+  const Yaml* entry = ask(key);
   if (entry == nullptr) return {};
   if (entry->kind == Yaml::Kind::text) return {entry->scalar()};
   if (entry->items().size() > longest_list)
-    throw input_error(fmt::format("\"{}\" has over {} values", key, longest_list), "list fewer", entry->place);
+    throw input_error(fmt::format("\"{}\" has over {} values", key.name, longest_list), "list fewer", entry->place);
   std::vector<Given> all;
   for (const Yaml& item : entry->items()) all.push_back(item.scalar());
   return all;
 }
 
 std::string Section::text(const std::string& key, const std::string& fallback) {
-  const Yaml* entry = find(key);
+  const Yaml* entry = ask({key, Key::Kind::text});
   std::string value = entry == nullptr ? fallback : std::string(trim(entry->scalar().text));
   note(key, value);
   return value;
@@ -76,7 +77,7 @@ std::vector<std::string> Section::texts(const std::string& key) {
 }
 
 bool Section::flag(const std::string& key, bool fallback) {
-  const Yaml* entry = find(key);
+  const Yaml* entry = ask({key, Key::Kind::flag});
   if (entry == nullptr) return fallback;
   const std::string word = one_of(key, entry->scalar(), {"true", "false", "yes", "no", "on", "off"});
   note(key, word);
@@ -84,7 +85,7 @@ bool Section::flag(const std::string& key, bool fallback) {
 }
 
 double Section::number(const std::string& key, double fallback, Range range) {
-  const Yaml* entry = find(key);
+  const Yaml* entry = ask({key, Key::Kind::number, false, range});
   const double value = entry == nullptr ? fallback : number_in(key, entry->scalar(), range);
   if (value != 0) note(key, fmt::format("{}", value));
   return value;
@@ -92,14 +93,15 @@ double Section::number(const std::string& key, double fallback, Range range) {
 
 std::vector<double> Section::numbers(const std::string& key, std::vector<double> fallback, Range range) {
   std::vector<double> all;
-  for (const Given& value : values(key)) add_once(all, number_in(key, value, range));
+  for (const Given& value : ask_for_list({key, Key::Kind::number, true, range}))
+    add_once(all, number_in(key, value, range));
   if (all.empty()) all = std::move(fallback);
   note(key, all);
   return all;
 }
 
 std::string Section::choice(const std::string& key, const std::vector<std::string>& known) {
-  const Yaml* entry = find(key);
+  const Yaml* entry = ask({.name = key, .kind = Key::Kind::text, .choices = known});
   std::string value = entry == nullptr ? known.front() : one_of(key, entry->scalar(), known);
   note(key, value);
   return value;
@@ -107,13 +109,16 @@ std::string Section::choice(const std::string& key, const std::vector<std::strin
 
 std::vector<std::string> Section::choices(const std::string& key, const std::vector<std::string>& known) {
   std::vector<std::string> all;
-  for (const Given& value : values(key)) add_once(all, one_of(key, value, known));
+  for (const Given& value : ask_for_list({.name = key, .kind = Key::Kind::text, .choices = known}))
+    add_once(all, one_of(key, value, known));
   return all.empty() ? known : all;
 }
 
 void Section::finish() const {
+  std::vector<std::string> known;
+  for (const Key& key : asked_) add_once(known, key.name);
   for (const Yaml& entry : map_.entries()) {
-    if (std::find(asked_.begin(), asked_.end(), entry.key) == asked_.end()) throw entry.unknown_key(asked_);
+    if (std::ranges::find(known, entry.key) == known.end()) throw entry.unknown_key(known);
   }
 }
 

@@ -17,12 +17,23 @@ class Section {
     bool is_whole = true;
   };
 
+  /// A key that a reader asked for, and what it takes.
+  struct Key {
+    enum class Kind { other, text, flag, number };
+
+    std::string name;
+    Kind kind = Kind::other;
+    bool is_list = false;
+    Range range = {};
+    std::vector<std::string> choices;
+  };
+
   explicit Section(const Yaml& map) : map_(map) { static_cast<void>(map.entries()); }
 
   /// Null where it is absent or has no value.
-  const Yaml* find(const std::string& key);
+  const Yaml* find(const std::string& key) { return ask({key}); }
   /// Each of a list.
-  std::vector<Given> values(const std::string& key);
+  std::vector<Given> values(const std::string& key) { return ask_for_list({key, Key::Kind::text}); }
 
   std::string text(const std::string& key, const std::string& fallback = {});
   std::vector<std::string> texts(const std::string& key);
@@ -34,6 +45,7 @@ class Section {
   std::string choice(const std::string& key, const std::vector<std::string>& known);
   std::vector<std::string> choices(const std::string& key, const std::vector<std::string>& known);
 
+  [[nodiscard]] const std::vector<Key>& asked() const { return asked_; }
   /// Refuses the keys that nobody asked for.
   void finish() const;
   /// "sizes_mb: 1, 16; iterations: 20", defaults included.
@@ -42,8 +54,12 @@ class Section {
   void note(const std::string& key, const std::vector<double>& values);
 
  private:
+  const Yaml* ask(Key key);
+  std::vector<Given> ask_for_list(Key key);
+
   const Yaml& map_;
-  std::vector<std::string> asked_, notes_;
+  std::vector<Key> asked_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace warpgauge::suite

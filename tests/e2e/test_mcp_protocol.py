@@ -131,8 +131,8 @@ def test_wrong_arguments_are_told_to_the_agent(bench):
 def test_tools_follow_the_commands(bench):
     with serving(bench) as server:
         tools = server.tools()
-    commands = [line for line in bench.plain("--help").stdout.splitlines() if line.startswith("  ")]
-    assert len(tools) - 1 == len([line for line in commands if line.split()[1] != "node"]) - 1  # read_more, and mcp.
+    commands = {each["name"] for each in bench.run("--help").json["commands"]}
+    assert len(tools.keys() - {"read_more"}) == len(commands - {"mcp", "completion"})
     schema = tools["test_kernel"]["inputSchema"]["properties"]
     assert schema["nvcc_flag"]["items"] == {"type": "string"} and schema["runs"]["minimum"] == 1
     assert schema["mode"]["enum"] == ["cold", "warm", "graph", "sustained"] and schema["mutate"]["type"] == "boolean"

@@ -7,8 +7,10 @@ import random
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -23,6 +25,26 @@ def store_environment():
 
 class TestEmbedded(StoreBehaviour):
     pass
+
+
+ON_NFS = """#include <sys/vfs.h>
+extern "C" int statfs(const char*, struct statfs* found) noexcept { *found = {.f_type = 0x6969}; return 0; }
+"""
+
+
+def test_a_store_on_nfs_keeps_no_write_ahead_log(bench):
+    def journal():
+        assert bench.run("runs", "log", "job").status == 0
+        with closing(sqlite3.connect(bench.folder / "home/runs.db")) as database:
+            return database.execute("PRAGMA journal_mode").fetchone()[0]
+
+    bench.environment["WARPGAUGE_HOME"] = str(bench.folder / "home")
+    assert journal() == "wal"
+    subprocess.run(
+        ["g++", "-shared", "-fPIC", bench.write("nfs.cpp", ON_NFS), "-o", "nfs.so"], cwd=bench.folder, check=True
+    )
+    bench.environment["LD_PRELOAD"] = str(bench.folder / "nfs.so")
+    assert journal() == "delete" and len(bench.run("runs", "list").json["runs"]) == 2
 
 
 class TestItsFiles(StoreFixtures):

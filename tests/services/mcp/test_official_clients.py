@@ -33,6 +33,8 @@ def call_kernel_tools(client, bench):
 
 def call_machine_tools(client, bench):
     assert client.call("gpu_info")["default_target"] == "cpu"
+    assert client.call("doctor")["abilities"][0]["ready"]
+    assert "trace" in client.call("json_schema", kind="results", of=["trace"])["json_schema"]["$defs"]
     assert "no GPU" in client.call("configure_gpu", reset=True, exit_code=3)["error"]["message"]
     assert client.call("init_config", provider="cpu", name="engine")["targets"] == ["engine"]
     assert client.call("list_targets")["targets"][0]["name"] == "engine"

@@ -1,5 +1,7 @@
 """Slurm targets, on a real Slurm."""
 
+import os
+import shutil
 import signal
 import tempfile
 
@@ -69,6 +71,44 @@ def test_what_slurm_refuses_or_never_starts_is_said(bench, slurm):
     assert bench.run("check").status == 3
     bench.configure({"name": "hpc", "provider": "slurm", "partition": "closed", "queue_timeout": 2})
     assert "did not start in 2 s" in finding(bench.test(paced_add(1)).result, "target-failed")["message"]
+
+
+def wrap(bench, name, script):
+    """Puts a script ahead of Slurm's program, which it knows as $real."""
+    path = bench.folder / "bin" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\nreal={shutil.which(name)}\n{script}\n")
+    path.chmod(0o755)
+    bench.environment["PATH"] = f"{path.parent}:{os.environ['PATH']}"
+
+
+def test_the_variables_of_an_outer_job_and_of_the_user_change_nothing(bench, slurm):
+    bench.environment |= {"SLURM_JOB_ID": "9999", "SLURM_GPUS": "2", "SRUN_CPUS_PER_TASK": "4", "SLURM_LABELIO": "1"}
+    bench.environment |= {"SQUEUE_NAMES": "other", "SCANCEL_NAME": "other"}
+    bench.configure({"name": "hpc", "provider": "slurm", "env": GPUS})
+    answer = bench.test(paced_add(1), *SMALL)
+    assert answer.status == 0, answer
+
+
+def test_a_job_whose_answer_was_lost_is_cancelled(bench, slurm):
+    wrap(
+        bench,
+        "sbatch",
+        '$real "$@" > "$0.id"; echo "sbatch: error: Socket timed out on send/recv operation" >&2; exit 1',
+    )
+    bench.configure({"name": "hpc", "provider": "slurm", "partition": "closed"})
+    assert "timed out" in finding(bench.test(paced_add(1)).result, "target-failed")["message"]
+    assert int((bench.folder / "bin/sbatch.id").read_text()) > 0 and slurm.queue() == []
+
+
+def test_a_long_wait_outlasts_a_controller_that_is_busy_now_and_then(bench, slurm):
+    wrap(
+        bench,
+        "squeue",
+        'rm "$0.turn" 2>/dev/null && exec $real "$@"; touch "$0.turn"; echo "Socket timed out" >&2; exit 1',
+    )
+    bench.configure({"name": "hpc", "provider": "slurm", "partition": "closed", "queue_timeout": 5})
+    assert "did not start in 5 s" in finding(bench.test(paced_add(1)).result, "target-failed")["message"]
 
 
 def test_an_interrupt_cancels_a_queued_job(bench, slurm):

@@ -22,6 +22,10 @@ std::string holding_script(const std::string& name) {
          R"sh(; trap 'rm -f "$m"' EXIT; trap exit TERM; i=0; while [ ! -e "$m" ] && [ $i -lt 120 ]; do sleep 1; i=$((i+1)); done; sleep 1; flock "$m" true)sh";
 }
 
+/// srun takes options from these variables, which inside another job describe that job.
+constexpr const char* without_outer_job =
+    R"sh(for v in $(env | sed -nE 's/^((SLURM|SRUN)_[A-Z0-9_]*)=.*/\1/p'); do case $v in SLURM_CONF*|SLURM_JWT|SLURM_CLUSTERS) ;; *) unset $v;; esac; done; exec "$@")sh";
+
 /// The value of "Name=value" among scontrol's words.
 std::string field_in(const std::string& text, const std::string& name) {
   const std::size_t start = text.find(" " + name + "=");
@@ -31,7 +35,8 @@ std::string field_in(const std::string& text, const std::string& name) {
 }
 
 bool is_waiting(const std::string& state) {
-  return state == "PENDING" || state == "CONFIGURING" || state == "SUSPENDED" || state.starts_with("REQUEUE");
+  return state == "PENDING" || state == "CONFIGURING" || state == "SUSPENDED" || state == "RESV_DEL_HOLD" ||
+         state.starts_with("REQUEUE");
 }
 
 }  // namespace
@@ -56,8 +61,12 @@ ProcessResult SlurmCluster::ask(const std::vector<std::string>& words) {
   const std::lock_guard lock(mutex_);
   // These would change what is listed, or make scancel ask.
   Command command{.arguments = words, .timeout = Seconds(120)};
-  for (const char* name : {"SQUEUE_STATES", "SQUEUE_PARTITION", "SQUEUE_USERS", "SQUEUE_ACCOUNT", "SCANCEL_INTERACTIVE",
-                           "SCANCEL_PARTITION", "SBATCH_WAIT"}) {
+  for (const char* name :
+       {"SQUEUE_STATES",     "SQUEUE_PARTITION", "SQUEUE_USERS",   "SQUEUE_ACCOUNT",  "SQUEUE_NAMES",
+        "SQUEUE_QOS",        "SQUEUE_LICENSES",  "SQUEUE_FORMAT2", "SQUEUE_PRIORITY", "SCANCEL_INTERACTIVE",
+        "SCANCEL_PARTITION", "SCANCEL_ACCOUNT",  "SCANCEL_BATCH",  "SCANCEL_FULL",    "SCANCEL_NAME",
+        "SCANCEL_QOS",       "SCANCEL_STATE",    "SCANCEL_USER",   "SCANCEL_WCKEY",   "SBATCH_WAIT",
+        "SBATCH_ARRAY_INX"}) {
     command.environment[name] = std::nullopt;
   }
   return login_->exec(command);
@@ -107,9 +116,15 @@ SlurmJob::SlurmJob(const Target& target, std::size_t tasks)
   throw_if_interrupted();
   // An interrupt now would lose the id of a job that is in the queue.
   const Uninterrupted until_submitted;
-  const std::string answer = cluster_.demand(words);
-  id_ = submitted_id(answer);
-  if (id_.empty()) throw environment_error("sbatch named no job: " + answer, "look for " + name_ + " with squeue");
+  try {
+    const std::string answer = cluster_.demand(words);
+    id_ = submitted_id(answer);
+    if (id_.empty()) throw environment_error("sbatch named no job: " + answer, "look for " + name_ + " with squeue");
+  } catch (const Error&) {
+    // A busy controller may queue the job after sbatch has given up on its answer.
+    cluster_.ask({"scancel", "--quiet", "--name=" + name_});
+    throw;
+  }
 }
 
 SlurmJob::~SlurmJob() {
@@ -164,14 +179,16 @@ Route SlurmJob::await(std::size_t task, const std::function<void(const std::stri
     if (state == "RUNNING") {
       const std::string job(fields[0]);
       progress("starting in job " + name_of(task));
-      Route route = cluster_.route_through({"srun", "--jobid=" + job, "--overlap", "--nodes=1", "--ntasks=1",
-                                            "--chdir=/tmp", "--quiet", "flock", marker_of(name_, job)});
+      Route route = cluster_.route_through({"sh", "-c", without_outer_job, "sh", "srun", "--jobid=" + job, "--overlap",
+                                            "--nodes=1", "--ntasks=1", "--chdir=/tmp", "--quiet", "flock",
+                                            marker_of(name_, job)});
       route.patience = Seconds(120);
       route.explain = [this, task](const std::string& complaints) { return explain_end(task, complaints); };
       return route;
     }
     // A busy controller times out now and then.
-    const bool is_busy = !listed.succeeded() && !contains(listed.err, "Invalid job id") && ++failures < 5;
+    failures = listed.succeeded() ? 0 : failures + 1;
+    const bool is_busy = !listed.succeeded() && !contains(listed.err, "Invalid job id") && failures < 5;
     if (!is_waiting(state) && !is_busy) throw explain_end(task, listed.err);
     const std::string reason(is_busy ? "the controller is busy" : fields[2]);
     if (queue_timeout_s_ && Seconds(std::chrono::steady_clock::now() - start).count() > *queue_timeout_s_) {

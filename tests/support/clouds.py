@@ -58,6 +58,7 @@ class RunPod(Cloud):
     def create_pod(self, pod):
         assert set(pod) <= {"name", "image", "args", "disk", "env", "ports", "cloud", "gpu", "startSsh"}
         assert pod["gpu"]["id"] == self.gpu and pod["image"] and pod["ports"] == ["22/tcp"]
+        assert "-cu1281-" not in pod["image"] or pod["gpu"]["minCudaVersion"] == "12.8", "an older host may be given"
         if self.is_sold_out():
             return self.refusal(400, "could not be placed")
         return 201, self.pod(self.create(pod["name"], pod["env"]["PUBLIC_KEY"], pod, self.price * pod["gpu"]["count"]))

@@ -21,7 +21,8 @@ class RunPod : public Cloud {
 
   std::vector<Offer> offers() override {
     const Json catalog =
-        api_.get(fmt::format("/v2/catalog/gpus?include=AVAILABILITY&product=POD&cloud=SECURE&count={}", gpu_count_));
+        api_.get(fmt::format("/v2/catalog/gpus?include=AVAILABILITY&product=POD&cloud=SECURE&count={}{}", gpu_count_,
+                             has_own_image() ? "" : std::string("&minCudaVersion=") + default_image_cuda));
     std::vector<std::string> known;
     for (const Json& gpu : items_of(catalog.at("gpus"))) {
       const std::string& id = known.emplace_back(gpu.at("id"));
@@ -48,11 +49,12 @@ class RunPod : public Cloud {
   }
 
   std::optional<std::string> create(const Order& order) override {
-    const std::string image = target_.keys.contains("image") ? target_.text("image") : default_image;
+    const std::string image = has_own_image() ? target_.text("image") : default_image;
     Json pod = {{"name", order.name}, {"image", image},
                 {"cloud", "SECURE"},  {"gpu", {{"id", order.offer.id}, {"count", gpu_count_}}},
                 {"disk", 40},         {"ports", {"22/tcp"}},
                 {"startSsh", true},   {"env", {{"PUBLIC_KEY", order.public_key}}}};
+    if (!has_own_image()) pod["gpu"]["minCudaVersion"] = default_image_cuda;
     // Only RunPod's own images are known to start with /start.sh. A pod has a key that can end only itself.
     if (image.starts_with("runpod/")) {
       pod["args"] = fmt::format(
@@ -69,6 +71,10 @@ class RunPod : public Cloud {
 
  private:
   static constexpr const char* default_image = "runpod/pytorch:1.0.2-cu1281-torch280-ubuntu2404";
+  /// Else a pod may get a host whose driver is too old to start that image.
+  static constexpr const char* default_image_cuda = "12.8";
+
+  [[nodiscard]] bool has_own_image() const { return target_.keys.contains("image"); }
 
   static Instance read_pod(const Json& pod) {
     Instance instance{pod.at("id"), text_in(pod, "name"), pod.at("status")};

@@ -49,6 +49,9 @@ class Rewriter {
       const Arithmetic arithmetic =
           (features_ & probes::feature::arithmetic) != 0 ? arithmetic_of(instruction) : Arithmetic{};
       misses |= hides_its_addresses(instruction) || (carries[i] && (!accesses.empty() || arithmetic.flops != 0));
+      // Its shape and types are in a register.
+      misses |=
+          (features_ & probes::feature::arithmetic) != 0 && instruction.opcode == "tcgen05" && instruction.has("mma");
       if (carries[i]) continue;
       for (const PtxAccess& access : accesses) add_access(function, instruction, access);
       if (arithmetic.flops != 0) add_arithmetic(function, instruction, arithmetic);

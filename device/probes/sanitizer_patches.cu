@@ -39,6 +39,11 @@ PATCH warpgauge_shared(void* state, u64 pc, void* offset, u32 bytes, u32 flags, 
   return patch(state, pc, reinterpret_cast<u64>(offset), bytes, action_in(flags) | form::shared);
 }
 
+/// Eight lanes name the rows of each matrix.
+PATCH warpgauge_matrix(void* state, u64 pc, u32 offset, u32 bytes, u32 flags, u32 matrices, const void* /*value*/) {
+  return patch(state, pc, offset, lane_index() < 8 * matrices ? bytes : 0, action_in(flags) | form::shared);
+}
+
 PATCH warpgauge_async_copy(void* state, u64 pc, void* source, u32 /*shared*/, u32 bytes) {
   return patch(state, pc, reinterpret_cast<u64>(source), bytes, static_cast<u32>(Action::load));
 }
@@ -55,6 +60,7 @@ PATCH warpgauge_bulk_store(void* state, u64 pc, u64 destination, u32 /*shared*/,
 }
 
 static_assert(std::is_same_v<decltype(&warpgauge_global), SanitizerCallbackMemoryAccess>);
+static_assert(std::is_same_v<decltype(&warpgauge_matrix), SanitizerCallbackMatrixMemoryAccess>);
 static_assert(std::is_same_v<decltype(&warpgauge_async_copy), SanitizerCallbackMemcpyAsync>);
 static_assert(std::is_same_v<decltype(&warpgauge_bulk_load), SanitizerCallbackBulkCopyGlobalToShared>);
 static_assert(std::is_same_v<decltype(&warpgauge_bulk_store), SanitizerCallbackBulkCopySharedToGlobal>);

@@ -1,9 +1,12 @@
 // Links: wg_profile wg_rewrite
-// The records of a profiled process, through every tool; and PTX, through the rewriter.
+// The records of a profiled process, through every tool; PTX, through the rewriter; and cubins.
+
+#include <elf.h>
 
 #include <cstdint>
 #include <nlohmann/json.hpp>
 
+#include "agent/rewrite/machine_code.hpp"
 #include "agent/rewrite/rewrite.hpp"
 #include "profile/collect/record_reader.hpp"
 #include "profile/overview.hpp"
@@ -49,6 +52,7 @@ void rewrite_ptx(std::string_view text) try {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  agent::survey_machine_code(ELFMAG + std::string(bytes));
   if (bytes.starts_with("//"))
     rewrite_ptx(bytes);
   else

@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <set>
 #include <thread>
 #include <unordered_map>
@@ -31,6 +32,7 @@ struct Channel {
   std::unordered_map<std::string, TextId, TextHash, std::equal_to<>> texts;
   std::set<std::string> notices;
   u32 forks = 0;
+  std::atomic<std::function<void()>*> postponed = nullptr;
 };
 
 Channel*& channel() {
@@ -72,6 +74,10 @@ std::unique_lock<std::recursive_mutex> lock_agent() { return std::unique_lock(ch
 void send(Record record, const void* payload, std::size_t payload_bytes) {
   const auto lock = lock_agent();
   Channel& own = *channel();
+  // Not between a launch and its logs, nor ahead of a text that the notice may use.
+  if (record.kind == Kind::launch) {
+    if (const std::unique_ptr<std::function<void()>> postponed{own.postponed.exchange(nullptr)}) (*postponed)();
+  }
   if (own.is_broken || settings().folder.empty()) return;
   if (own.ring == nullptr && (own.ring = make_ring()) == nullptr) {
     std::fprintf(stderr, "warpgauge: process %d is not profiled, as it cannot write in %s\n", getpid(),
@@ -109,6 +115,11 @@ void notify(Notice kind, const std::string& message, const std::string& hint) {
         .detail = static_cast<std::uint8_t>(kind),
         .name = text_id(message),
         .stack = text_id(hint)});
+}
+
+void notify_soon(Notice kind, const std::string& message, const std::string& hint) {
+  auto* notice = new std::function<void()>([=] { notify(kind, message, hint); });
+  if (std::function<void()>* none = nullptr; !channel()->postponed.compare_exchange_strong(none, notice)) delete notice;
 }
 
 std::int64_t now_ns() { return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(); }

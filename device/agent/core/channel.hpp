@@ -22,6 +22,10 @@ TextId text_id(std::string_view text);
 /// Sends each message once.
 void notify(Notice kind, const std::string& message, const std::string& hint = {});
 
+/// The same before the next launch's record, for a callback that holds a lock which the agent's holder may be waiting
+/// for. Of several, the first is kept.
+void notify_soon(Notice kind, const std::string& message, const std::string& hint);
+
 std::int64_t now_ns();
 
 /// A forked child has a channel of its own, in which its parent's TextIds mean nothing. This tells the two apart.

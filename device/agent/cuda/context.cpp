@@ -29,25 +29,6 @@ void require_success(CUresult status, const char* what) {
 
 #define REQUIRE(name, ...) require_success(DRIVER(name, __VA_ARGS__), #name)
 
-/// Lets this thread use a context, even while some stream is being captured.
-class Aside {
- public:
-  explicit Aside(CUcontext context) {
-    DRIVER(cuCtxPushCurrent, context);
-    DRIVER(cuThreadExchangeStreamCaptureMode, &mode_);
-  }
-  Aside(const Aside&) = delete;
-  Aside& operator=(const Aside&) = delete;
-  ~Aside() {
-    DRIVER(cuThreadExchangeStreamCaptureMode, &mode_);
-    CUcontext left = nullptr;
-    DRIVER(cuCtxPopCurrent, &left);
-  }
-
- private:
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
-
 /// All that it makes ends with the context.
 class CudaDevice : public Device {
  public:

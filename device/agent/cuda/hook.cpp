@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "agent/core/settings.hpp"
@@ -10,14 +11,19 @@
 #undef cuGetProcAddress
 
 namespace warpgauge::agent {
+
+// The linker defines these around the section.
+extern Hook* first_hook[] asm("__start_warpgauge_hooks");
+extern Hook* past_last_hook[] asm("__stop_warpgauge_hooks");
+
 namespace {
 
 using Lookup = void* (*)(void*, const char*);
 
-Hook* first_hook = nullptr;
+std::span<Hook*> all_hooks() { return {first_hook, past_last_hook}; }
 
-/// Signatures may change in a release that this code has not seen.
-constexpr int first_unknown_version = 14000;
+/// The release whose revisions the hooks were written for.
+constexpr int newest_known_version = 13000;
 
 Lookup system_dlsym() {
   static std::atomic<Lookup> found = nullptr;
@@ -27,13 +33,16 @@ Lookup system_dlsym() {
   return found;
 }
 
-void give_ours(const char* name, void** function, int version, cuuint64_t flags) {
-  if (*function == nullptr) return;
-  if (Hook* hook = Hook::of_request(name, version, (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0)) {
-    if (version >= first_unknown_version)
-      return notify(Notice::failed, "the program uses CUDA 14 or newer, and the profiler knows 12 and 13");
-    *function = hook->take_the_place_of(*function);
-  }
+/// `ask` is the driver's answer to this request at another version.
+template <class Ask>
+void give_ours(const char* name, void** function, int version, cuuint64_t flags, const Ask& ask) {
+  Hook* hook = Hook::of_request(name, version, (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0);
+  if (hook == nullptr || *function == nullptr) return;
+  void* known = *function;
+  if (version > newest_known_version && (ask(&known, newest_known_version) != CUDA_SUCCESS || known != *function))
+    return notify(Notice::incomplete, std::string("calls of a newer revision of ") + name + " are not seen",
+                  "update warpgauge");
+  *function = hook->take_the_place_of(*function);
 }
 
 [[gnu::noinline]] void* look_up_hooked(void* handle, const char* name, Hook& hook) {
@@ -43,19 +52,15 @@ void give_ours(const char* name, void** function, int version, cuuint64_t flags)
 
 }  // namespace
 
-Hook::Hook(const char* symbol, void* ours, int since)
-    : symbol_(symbol), ours_(ours), since_(since), next_(std::exchange(first_hook, this)) {}
-
 Hook* Hook::of_symbol(std::string_view symbol) {
-  Hook* hook = first_hook;
-  while (hook != nullptr && hook->symbol_ != symbol) hook = hook->next_;
-  return hook;
+  const auto found = std::ranges::find(all_hooks(), symbol, &Hook::symbol_);
+  return found != all_hooks().end() ? *found : nullptr;
 }
 
 Hook* Hook::of_request(std::string_view name, int version, bool per_thread) {
   const auto is_twin = [](const Hook& hook) { return std::strstr(hook.symbol_, "_pt") != nullptr; };
   Hook* best = nullptr;
-  for (Hook* hook = first_hook; hook != nullptr; hook = hook->next_) {
+  for (Hook* hook : all_hooks()) {
     const std::string_view symbol = hook->symbol_;
     if (symbol.substr(0, symbol.find('_')) != name || hook->since_ > version || (is_twin(*hook) && !per_thread))
       continue;
@@ -66,8 +71,8 @@ Hook* Hook::of_request(std::string_view name, int version, bool per_thread) {
 }
 
 void* Hook::take_the_place_of(void* theirs) {
-  if (theirs != ours_) theirs_ = theirs;
-  return ours_;
+  if (theirs != ours_()) theirs_ = theirs;
+  return ours_();
 }
 
 void* Hook::theirs() {
@@ -80,13 +85,15 @@ void* driver_symbol(const char* name) {
   return driver == nullptr ? nullptr : system_dlsym()(driver, name);
 }
 
+// clang-format off
 HOOK_SINCE(12000, false, cuGetProcAddress_v2,
-           (const char* name, void** function, int version, cuuint64_t flags, CUdriverProcAddressQueryResult* found),
-           return on_success(theirs(name, function, version, flags, found),
-                             [&] { give_ours(name, function, version, flags); });)
-
+  (const char* name, void** function, int version, cuuint64_t flags, CUdriverProcAddressQueryResult* found),
+  const auto ask = [&](void** answer, int other) { return theirs(name, answer, other, flags, nullptr); };
+  return on_success(theirs(name, function, version, flags, found), [&] { give_ours(name, function, version, flags, ask); });)
 HOOK(cuGetProcAddress, (const char* name, void** function, int version, cuuint64_t flags),
-     return on_success(theirs(name, function, version, flags), [&] { give_ours(name, function, version, flags); });)
+  const auto ask = [&](void** answer, int other) { return theirs(name, answer, other, flags); };
+  return on_success(ask(function, version), [&] { give_ours(name, function, version, flags, ask); });)
+// clang-format on
 
 /// The system's dlsym reads RTLD_NEXT from its caller's address, so the last line must be a jump, not a call.
 WARPGAUGE_EXPORT [[gnu::no_sanitize_address, gnu::no_sanitize_thread]] void* dlsym(void* handle,

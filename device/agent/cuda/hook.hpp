@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <atomic>
 #include <string_view>
 
@@ -12,11 +13,12 @@
 
 namespace warpgauge::agent {
 
-/// One function of the driver that we define too.
+/// One function of the driver that we define too. It needs no constructor to have run, since those of the program's
+/// libraries come before a preloaded library's, and may use CUDA.
 class Hook {
  public:
-  /// `since` is the first CUDA version in which cuGetProcAddress gives this revision.
-  Hook(const char* symbol, void* ours, int since);
+  /// `since` is the first CUDA version in which cuGetProcAddress gives this revision: see cudaTypedefs.h.
+  constexpr Hook(const char* symbol, void* (*ours)(), int since) : symbol_(symbol), ours_(ours), since_(since) {}
 
   /// Null where there is no hook for it.
   static Hook* of_symbol(std::string_view symbol);
@@ -28,10 +30,9 @@ class Hook {
 
  private:
   const char* symbol_;
-  void* ours_;
+  void* (*ours_)();
   int since_;
   std::atomic<void*> theirs_ = nullptr;
-  Hook* next_;
 };
 
 /// The driver's own function, never our hook. Null where this driver is too old to have it.
@@ -51,22 +52,29 @@ CUresult call_driver(void* function, Arguments... arguments) {
   }() __VA_OPT__(, ) __VA_ARGS__)
 
 /// Defines the function `symbol`. Its body has `theirs`, the driver's, and `per_thread`.
-#define HOOK_SINCE(since, is_per_thread, symbol, parameters, ...)                      \
-  WARPGAUGE_EXPORT CUresult symbol parameters;                                         \
-  static Hook symbol##_hook(#symbol, reinterpret_cast<void*>(&(symbol)), since);       \
-  WARPGAUGE_EXPORT CUresult symbol parameters {                                        \
-    [[maybe_unused]] constexpr bool per_thread = is_per_thread;                        \
-    const auto theirs = reinterpret_cast<decltype(&(symbol))>(symbol##_hook.theirs()); \
-    if (theirs == nullptr) return CUDA_ERROR_NOT_FOUND;                                \
-    __VA_ARGS__                                                                        \
+#define HOOK_SINCE(since, is_per_thread, symbol, parameters, ...)                                           \
+  WARPGAUGE_EXPORT CUresult symbol parameters;                                                              \
+  static constinit Hook symbol##_hook(                                                                      \
+      #symbol, [] { return reinterpret_cast<void*>(&(symbol)); }, since);                                   \
+  [[gnu::used, gnu::retain, gnu::section("warpgauge_hooks")]] static Hook* symbol##_entry = &symbol##_hook; \
+  WARPGAUGE_EXPORT CUresult symbol parameters {                                                             \
+    [[maybe_unused]] constexpr bool per_thread = is_per_thread;                                             \
+    const auto theirs = reinterpret_cast<decltype(&(symbol))>(symbol##_hook.theirs());                      \
+    if (theirs == nullptr) return CUDA_ERROR_NOT_FOUND;                                                     \
+    __VA_ARGS__                                                                                             \
   }
 
-#define HOOK(symbol, parameters, ...) HOOK_SINCE(3020, false, symbol, parameters, __VA_ARGS__)
+/// A runtime asks for each function by the version that brought it. Most second revisions came with CUDA 3.2.
+constexpr int usual_version(std::string_view symbol) { return symbol.ends_with("_v2") ? 3020 : 0; }
 
-/// With its twin for programs that have a default stream per thread.
+#define HOOK(symbol, parameters, ...) HOOK_SINCE(usual_version(#symbol), false, symbol, parameters, __VA_ARGS__)
+
+/// With its twin for programs that have a default stream per thread, which came with CUDA 7.
+#define HOOK_WITH_TWIN_SINCE(since, symbol, suffix, parameters, ...) \
+  HOOK_SINCE(since, false, symbol, parameters, __VA_ARGS__)          \
+  HOOK_SINCE(std::max(since, 7000), true, symbol##suffix, parameters, __VA_ARGS__)
 #define HOOK_WITH_TWIN(symbol, suffix, parameters, ...) \
-  HOOK(symbol, parameters, __VA_ARGS__)                 \
-  HOOK_SINCE(3020, true, symbol##suffix, parameters, __VA_ARGS__)
+  HOOK_WITH_TWIN_SINCE(usual_version(#symbol), symbol, suffix, parameters, __VA_ARGS__)
 
 /// Does `work` if the driver's call succeeded, and returns that call's status.
 template <class Work>

@@ -42,6 +42,8 @@ KnownKernel ask_driver(CUfunction handle) {
 }
 
 Buffer variable_of(const KnownKernel& kernel, const char* name) {
+  // Asking may load the module, which allocates.
+  const Aside aside(current_context());
   CUdeviceptr address = 0;
   std::size_t bytes = 0;
   const CUresult status = kernel.is_of_library
@@ -97,7 +99,8 @@ ReadyKernel prepare_kernel(CUfunction handle) {
   if (prober == nullptr) return {kernel.name};
   const auto [linked, is_new] = kernels().linked.try_emplace({kernel.owner, current_context()});
   if (is_new) linked->second = link(kernel, *prober);
-  return {kernel.name, linked->second || patches_kernel(kernel.name, kernel.owner, prober->state())};
+  const bool is_patched = !linked->second && patches_kernel(kernel.name, kernel.owner, prober->state());
+  return {kernel.name, linked->second || is_patched, is_patched};
 }
 
 }  // namespace warpgauge::agent

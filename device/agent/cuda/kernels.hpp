@@ -18,6 +18,7 @@ void forget_kernels(const void* owner = nullptr);
 struct ReadyKernel {
   std::string name;
   bool has_probes = false;
+  bool is_patched = false;  ///< They are in its machine code.
 };
 
 /// Before a module's first launch in the current context, this points its probes at their State.

@@ -4,6 +4,7 @@
 #include "agent/core/settings.hpp"
 #include "agent/cuda/context.hpp"
 #include "agent/cuda/kernels.hpp"
+#include "agent/cuda/sanitizer.hpp"
 #include "agent/probing/activity.hpp"
 
 namespace warpgauge::agent {
@@ -27,7 +28,9 @@ CUresult launch_kernel(CUfunction handle, const LaunchInfo& info, CUstream strea
     const ReadyKernel kernel = prepare_kernel(handle);
     const Launch launch = plan_launch(kernel.name, info, current_device(), kernel.has_probes, queue.capture != 0);
     const auto lock = lock_agent();
-    if (Prober* prober = current_prober()) return prober->launch(launch, queue, submit);
+    // A module is loaded, and so patched, only during its first launch.
+    const auto reach = [&] { return kernel.is_patched ? reach_of_patches(kernel.name) : Coverage::probed; };
+    if (Prober* prober = current_prober()) return prober->launch(launch, queue, submit, reach);
     if (submit() && queue.capture == 0) note_launch(launch);
   });
 }
@@ -75,6 +78,11 @@ HOOK_WITH_TWIN(cuLaunchKernelEx, _ptsz, (const CUlaunchConfig* config, CUfunctio
 HOOK_WITH_TWIN(cuGraphLaunch, _ptsz, (CUgraphExec graph, CUstream stream),
   return launch_graph(stream, per_thread, [&] { return theirs(graph, stream); });)
 
+HOOK(cuGraphAddKernelNode,
+  (CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, const CUDA_KERNEL_NODE_PARAMS_v1* kernel),
+  return adding_node(theirs(node, graph, after, count, kernel));)
+HOOK(cuGraphAddNode, (CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, CUgraphNodeParams* work),
+  return adding_node(theirs(node, graph, after, count, work));)
 HOOK_SINCE(12000, false, cuGraphAddKernelNode_v2,
   (CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, const CUDA_KERNEL_NODE_PARAMS* kernel),
   return adding_node(theirs(node, graph, after, count, kernel));)

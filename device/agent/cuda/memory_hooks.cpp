@@ -52,6 +52,9 @@ CUresult release_primary(CUdevice device, const Release& release) {
 
 }  // namespace
 
+#undef cuDevicePrimaryCtxReset
+#undef cuDevicePrimaryCtxRelease
+
 // clang-format off
 HOOK(cuMemAlloc_v2, (CUdeviceptr* address, size_t bytes),
   return on_success(theirs(address, bytes), [&] { allocated(*address, bytes, MemoryKind::device); });)
@@ -72,7 +75,7 @@ HOOK(cuMemAllocHost_v2, (void** address, size_t bytes),
   return on_success(theirs(address, bytes), [&] { pinned(*address, bytes); });)
 HOOK(cuMemHostAlloc, (void** address, size_t bytes, unsigned flags),
   return on_success(theirs(address, bytes, flags), [&] { pinned(*address, bytes); });)
-HOOK(cuMemHostRegister_v2, (void* address, size_t bytes, unsigned flags),
+HOOK_SINCE(6050, false, cuMemHostRegister_v2, (void* address, size_t bytes, unsigned flags),
   return on_success(theirs(address, bytes, flags), [&] { pinned(address, bytes); });)
 
 HOOK(cuMemFree_v2, (CUdeviceptr address), releasing(address); return theirs(address);)
@@ -85,9 +88,12 @@ HOOK_WITH_TWIN(cuMemFreeAsync, _ptsz, (CUdeviceptr address, CUstream stream),
   if (queue_of(stream, per_thread).capture == 0) releasing(address);
   return theirs(address, stream);)
 
-HOOK(cuCtxDestroy_v2, (CUcontext context), ending(context); return theirs(context);)
-HOOK(cuDevicePrimaryCtxReset_v2, (CUdevice device), ending(primary_context(device)); return theirs(device);)
-HOOK(cuDevicePrimaryCtxRelease_v2, (CUdevice device), return release_primary(device, theirs);)
+HOOK_SINCE(4000, false, cuCtxDestroy_v2, (CUcontext context), ending(context); return theirs(context);)
+// The runtime uses the first revisions of these two, even in CUDA 13.
+HOOK(cuDevicePrimaryCtxReset, (CUdevice device), ending(primary_context(device)); return theirs(device);)
+HOOK(cuDevicePrimaryCtxRelease, (CUdevice device), return release_primary(device, theirs);)
+HOOK_SINCE(11000, false, cuDevicePrimaryCtxReset_v2, (CUdevice device), ending(primary_context(device)); return theirs(device);)
+HOOK_SINCE(11000, false, cuDevicePrimaryCtxRelease_v2, (CUdevice device), return release_primary(device, theirs);)
 // clang-format on
 
 }  // namespace warpgauge::agent

@@ -1,28 +1,67 @@
 // Gives the driver rewritten PTX in place of a module's own code.
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
+#include <set>
 
 #include "agent/core/settings.hpp"
+#include "agent/cuda/context.hpp"
 #include "agent/cuda/kernels.hpp"
 #include "agent/probing/modules.hpp"
+#include "agent/rewrite/rewrite.hpp"
 #include "base/files.hpp"
 #include "engine/cuda/image/fatbin.hpp"
 
 namespace warpgauge::agent {
 namespace {
 
-/// A library is loaded for every device, so its PTX must suit the oldest.
-u32 oldest_architecture() {
-  int devices = 0, oldest = 1 << 20;
+/// A library is loaded for every device.
+std::set<u32> architectures() {
+  int devices = 0;
   DRIVER(cuDeviceGetCount, &devices);
+  std::set<u32> all;
   for (CUdevice device = 0; device < devices; ++device) {
     int major = 0, minor = 0;
     DRIVER(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
     DRIVER(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
-    oldest = std::min(oldest, major * 10 + minor);
+    all.insert(major * 10 + minor);
   }
-  return oldest;
+  return all;
+}
+
+std::pair<u32, bool> rank_of(const cuda::FatbinEntry& entry) {
+  return {entry.architecture, entry.architecture_specific};
+}
+
+/// The newest PTX, or the newest machine code, that a device can run.
+const cuda::FatbinEntry* newest(const std::vector<cuda::FatbinEntry>& entries, u32 device, bool is_ptx) {
+  const cuda::FatbinEntry* best = nullptr;
+  for (const cuda::FatbinEntry& entry : entries) {
+    const bool runs = entry.architecture_specific
+                          ? entry.architecture == device
+                          : entry.architecture <= device && (is_ptx || entry.architecture / 10 == device / 10);
+    if (entry.is_ptx == is_ptx && runs && (best == nullptr || rank_of(entry) > rank_of(*best))) best = &entry;
+  }
+  return best;
+}
+
+/// Only PTX that is the same program as the devices would run: with another __CUDA_ARCH__, a kernel may be empty.
+std::string matching_ptx(const std::vector<cuda::FatbinEntry>& entries) {
+  const std::set<u32> devices = architectures();
+  const cuda::FatbinEntry* ptx = devices.empty() ? nullptr : newest(entries, *devices.begin(), true);
+  if (ptx == nullptr) return {};
+  for (const u32 device : devices) {
+    const cuda::FatbinEntry* machine_code = newest(entries, device, false);
+    if (newest(entries, device, true) == ptx && (machine_code == nullptr || rank_of(*machine_code) <= rank_of(*ptx)))
+      continue;
+    if (settings().library.empty()) {
+      notify(Notice::incomplete, "a module's PTX is for an older GPU than the code that runs, so it was left alone",
+             "build with -arch=sm_" + std::to_string(device) + ", or use -d sanitizer");
+    }
+    return {};
+  }
+  return cuda::unpack(*ptx);
 }
 
 /// Empty for machine code, and for the result of linking several objects.
@@ -35,8 +74,7 @@ std::string ptx_in(const void* image) {
   if (!cuda::starts_as_fatbin({bytes, strnlen(bytes, 4)}))
     return std::strstr(bytes, ".version") != nullptr ? bytes : "";
   const std::string_view fatbin(bytes, cuda::fatbin_size({bytes, cuda::fatbin_header_bytes}));
-  const auto chosen = cuda::choose_ptx(cuda::read_fatbin(fatbin), oldest_architecture());
-  return chosen ? cuda::unpack(*chosen) : "";
+  return matching_ptx(cuda::read_fatbin(fatbin));
 }
 
 std::optional<std::string> rewritten_image(const void* image) {
@@ -79,9 +117,26 @@ CUresult load_file_with_probes(const char* path, const Load& load) {
   return load_with_probes(is_cut_off ? nullptr : image.c_str(), load);
 }
 
-/// The library's own options promise that the image will last, which ours does not.
+/// PTX 8.x came with CUDA 12.x, and 9.x with 13.x. CUDA 12.6 kept 8.5, and 8.6 came after it.
+bool is_newer_than_the_driver(const char* ptx) {
+  int major = 0, minor = 0, driver = 0;
+  // NOLINTNEXTLINE(cert-err34-c): the rewriter wrote this line.
+  if (std::sscanf(ptx, ".version %d.%d", &major, &minor) != 2 || DRIVER(cuDriverGetVersion, &driver) != CUDA_SUCCESS)
+    return false;
+  return (major + 4) * 1000 + (minor + (major == 8 && minor >= 6 ? 1 : 0)) * 10 > driver;
+}
+
+/// The driver compiles a library only when it is first used, which is too late to go back to the program's own code.
 CUresult load_library(CUlibrary* library, const char* ptx, CUjit_option* options, void** values, unsigned count) {
-  return DRIVER(cuLibraryLoadData, library, ptx, options, values, count, nullptr, nullptr, 0U);
+  if (is_newer_than_the_driver(ptx)) return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  // The library's own options promise that the image will last, which ours does not.
+  CUresult status = DRIVER(cuLibraryLoadData, library, ptx, options, values, count, nullptr, nullptr, 0U);
+  if (status != CUDA_SUCCESS || current_context() == nullptr) return status;
+  const Aside aside(current_context());
+  CUdeviceptr link = 0;
+  status = DRIVER(cuLibraryGetGlobal, &link, nullptr, *library, link_variable);
+  if (status != CUDA_SUCCESS) DRIVER(cuLibraryUnload, *library);
+  return status;
 }
 
 CUresult load_module(CUmodule* module, const char* ptx) { return DRIVER(cuModuleLoadData, module, ptx); }

@@ -8,6 +8,7 @@
 
 #include "agent/core/settings.hpp"
 #include "agent/cuda/context.hpp"
+#include "agent/rewrite/machine_code.hpp"
 #include "agent/rewrite/rewrite.hpp"
 
 namespace warpgauge::agent {
@@ -20,6 +21,7 @@ struct Patcher {
   std::set<CUcontext> have_patches;
   std::map<CUcontext, u64> states;
   std::set<CUmodule> patched;
+  std::set<std::string, std::less<>> partly_seen;  ///< Kernels.
   std::atomic<bool> is_working = false;
 };
 
@@ -37,14 +39,25 @@ bool succeeds(const char* name, Function* function, Arguments... arguments) {
   const SanitizerResult status = function != nullptr ? function(arguments...) : SANITIZER_ERROR_NOT_SUPPORTED;
   if (status == SANITIZER_SUCCESS) return true;
   patcher().is_working = false;
-  notify(settings().backend == "sanitizer" ? Notice::failed : Notice::incomplete,
-         std::string(name) + " gave error " + std::to_string(status) + ", so machine code has no probes",
-         status == SANITIZER_ERROR_MAX_LIMIT_REACHED ? "another profiler, or the program's own, has subscribed first"
-                                                     : "the Sanitizer library must be of the driver's CUDA release");
+  notify_soon(settings().backend == "sanitizer" ? Notice::failed : Notice::incomplete,
+              std::string(name) + " gave error " + std::to_string(status) + ", so machine code has no probes",
+              status == SANITIZER_ERROR_MAX_LIMIT_REACHED
+                  ? "another profiler, or the program's own, has subscribed first"
+                  : "the Sanitizer library must be of the driver's CUDA release");
   return false;
 }
 
 bool is_collective(std::string_view name) { return name.find("nccl") != std::string_view::npos; }
+
+/// Older libraries, such as CUDA 12.4's, refuse these, and can patch all the rest.
+bool patch_bulk_copies(CUmodule module) {
+  const auto patch =
+      reinterpret_cast<decltype(&sanitizerPatchInstructions)>(dlsym(patcher().library, "sanitizerPatchInstructions"));
+  return patch(SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED, module, "warpgauge_bulk_load") == SANITIZER_SUCCESS &&
+         patch(SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL, module, "warpgauge_bulk_store") == SANITIZER_SUCCESS &&
+         patch(SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL, module, "warpgauge_bulk_store") ==
+             SANITIZER_SUCCESS;
+}
 
 void patch_module(const Sanitizer_ResourceModuleData& loaded) {
   const std::string_view code(loaded.pCubin, loaded.pCubin != nullptr ? loaded.cubinSize : 0);
@@ -58,19 +71,26 @@ void patch_module(const Sanitizer_ResourceModuleData& loaded) {
     return SANITIZER(sanitizerPatchInstructions, instructions, loaded.module, name);
   };
   const bool sees_shared = (settings().features & probes::feature::need_shared_memory) != 0;
-  if (patch(SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "warpgauge_global") &&
-      patch(SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "warpgauge_async_copy") &&
-      patch(SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED, "warpgauge_bulk_load") &&
-      patch(SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL, "warpgauge_bulk_store") &&
-      patch(SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL, "warpgauge_bulk_store") &&
-      (!sees_shared || patch(SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "warpgauge_shared")) &&
-      SANITIZER(sanitizerPatchModule, loaded.module))
-    patcher().patched.insert(loaded.module);
+  if (!patch(SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "warpgauge_global") ||
+      !patch(SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "warpgauge_async_copy") ||
+      (sees_shared && (!patch(SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "warpgauge_shared") ||
+                       !patch(SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, "warpgauge_matrix"))))
+    return;
+  const std::vector<MachineKernel> kernels = survey_machine_code(code);
+  const bool misses_bulk =
+      std::ranges::any_of(kernels, &MachineKernel::copies_in_bulk) && !patch_bulk_copies(loaded.module);
+  for (const MachineKernel& kernel : kernels) {
+    if (kernel.hides_addresses || (kernel.copies_in_bulk && misses_bulk)) patcher().partly_seen.emplace(kernel.name);
+  }
+  if (SANITIZER(sanitizerPatchModule, loaded.module)) patcher().patched.insert(loaded.module);
 }
 
 void give_state(const Sanitizer_LaunchData& launch, bool is_graph_node) {
   if (!patcher().patched.contains(launch.module)) return;
-  const bool is_probed = launch.functionName == nullptr || !is_collective(launch.functionName);
+  // After a failure, launches count as having no probes and run beside others, so they must leave no marks. Those
+  // that were captured before it still count.
+  const bool is_probed = (is_graph_node || patcher().is_working) &&
+                         (launch.functionName == nullptr || !is_collective(launch.functionName));
   // NOLINTNEXTLINE(performance-no-int-to-ptr): an address on the device.
   const auto* state = reinterpret_cast<const void*>(is_probed ? patcher().states[launch.context] : 0);
   if (is_graph_node) SANITIZER(sanitizerSetLaunchCallbackData, launch.hLaunch, launch.function, launch.hStream, state);
@@ -79,7 +99,7 @@ void give_state(const Sanitizer_LaunchData& launch, bool is_graph_node) {
 
 void take_resource(Sanitizer_CallbackId id, const void* data) {
   const auto* module = static_cast<const Sanitizer_ResourceModuleData*>(data);
-  if (id == SANITIZER_CBID_RESOURCE_MODULE_LOADED) patch_module(*module);
+  if (id == SANITIZER_CBID_RESOURCE_MODULE_LOADED && patcher().is_working) patch_module(*module);
   if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING) patcher().patched.erase(module->module);
   if (id != SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) return;
   CUcontext context = static_cast<const Sanitizer_ResourceContextData*>(data)->context;
@@ -90,7 +110,6 @@ void take_resource(Sanitizer_CallbackId id, const void* data) {
 void take_callback(void* /*user*/, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, const void* data) {
   shielded([&] {
     const std::scoped_lock lock(patcher().mutex);
-    if (!patcher().is_working) return;
     if (domain == SANITIZER_CB_DOMAIN_RESOURCE) take_resource(id, data);
     if (domain == SANITIZER_CB_DOMAIN_LAUNCH && id == SANITIZER_CBID_LAUNCH_BEGIN)
       give_state(*static_cast<const Sanitizer_LaunchData*>(data), false);
@@ -122,7 +141,7 @@ CUresult start_driver(CUresult (*initialize)(unsigned), unsigned flags) {
 
 }  // namespace
 
-HOOK_SINCE(0, false, cuInit, (unsigned flags), return start_driver(theirs, flags);)
+HOOK(cuInit, (unsigned flags), return start_driver(theirs, flags);)
 
 bool patches_kernel(const std::string& name, const void* /*owner*/, u64 state) {
   if (!patcher().is_working || is_collective(name)) return false;
@@ -130,6 +149,13 @@ bool patches_kernel(const std::string& name, const void* /*owner*/, u64 state) {
   const std::scoped_lock lock(patcher().mutex);
   patcher().states[context] = state;
   return true;
+}
+
+Coverage reach_of_patches(const std::string& name) {
+  const std::scoped_lock lock(patcher().mutex);
+  return !patcher().is_working                  ? Coverage::no_probes
+         : patcher().partly_seen.contains(name) ? Coverage::partial
+                                                : Coverage::probed;
 }
 
 }  // namespace warpgauge::agent

@@ -43,6 +43,8 @@ CUresult batched(CUresult status, const CUdeviceptr* to, const CUdeviceptr* from
 
 }  // namespace
 
+#undef cuMemcpyBatchAsync
+
 // clang-format off
 #define COPY_HOOKS(now, later, To, From, to_number, from_number, direction)                                   \
   HOOK_WITH_TWIN(now, _ptds, (To to, From from, size_t bytes),                                                \
@@ -61,7 +63,10 @@ HOOK_WITH_TWIN(cuMemcpyPeerAsync, _ptsz,
   (CUdeviceptr to, CUcontext a, CUdeviceptr from, CUcontext b, size_t bytes, CUstream stream),
   return transferred(theirs(to, a, from, b, bytes, stream), {to, from, bytes, Direction::within_devices}, stream,
                      per_thread);)
-HOOK_SINCE(13000, false, cuMemcpyBatchAsync_v2, (CUdeviceptr* to, CUdeviceptr* from, size_t* bytes, size_t count,
+HOOK_WITH_TWIN_SINCE(12080, cuMemcpyBatchAsync, _ptsz, (CUdeviceptr* to, CUdeviceptr* from, size_t* bytes, size_t count,
+    CUmemcpyAttributes* attributes, size_t* indexes, size_t kinds, size_t* failed, CUstream stream),
+  return batched(theirs(to, from, bytes, count, attributes, indexes, kinds, failed, stream), to, from, bytes, count);)
+HOOK_WITH_TWIN_SINCE(13000, cuMemcpyBatchAsync_v2, _ptsz, (CUdeviceptr* to, CUdeviceptr* from, size_t* bytes, size_t count,
     CUmemcpyAttributes* attributes, size_t* indexes, size_t kinds, CUstream stream),
   return batched(theirs(to, from, bytes, count, attributes, indexes, kinds, stream), to, from, bytes, count);)
 

@@ -122,6 +122,9 @@ bool patches_kernel(const std::string& name, const void* owner, u64 state) {
   return true;
 }
 
+/// What it cannot follow, it marks as the kernel runs.
+Coverage reach_of_patches(const std::string& /*name*/) { return Coverage::probed; }
+
 WARPGAUGE_EXPORT void nvbit_at_ctx_init(CUcontext /*context*/) { instrumented().is_attached = true; }
 
 WARPGAUGE_EXPORT void nvbit_at_ctx_term(CUcontext context) {

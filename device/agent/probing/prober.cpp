@@ -27,6 +27,12 @@ Memory or_no_room(Memory memory) {
   return memory;
 }
 
+Launch within(Launch launch, const std::function<Coverage()>& reach) {
+  if (!reach || !launch.is_probed()) return launch;
+  if (const Coverage coverage = reach(); coverage != Coverage::probed) launch.cover(coverage);
+  return launch;
+}
+
 void announce_sites(const probes::Tally& tally) {
   using probes::field_of, probes::site_bits, probes::Topic;
   const Topic topic = probes::topic_of(tally.key);
@@ -95,8 +101,9 @@ void Prober::enqueue_summary(const Queue& queue, const Launch& launch) {
   device_->enqueue_kernel(queue, "warpgauge_ship", is_large ? 64 : 1, state_, launch.ticket);
 }
 
-void Prober::launch(Launch launch, const Queue& queue, const std::function<bool()>& submit) {
-  if (queue.capture != 0) return capture(launch, queue, submit);
+void Prober::launch(Launch launch, const Queue& queue, const std::function<bool()>& submit,
+                    const std::function<Coverage()>& reach) {
+  if (queue.capture != 0) return capture(launch, queue, submit, reach);
   // Code with no probes cannot disturb those of another launch.
   if (launch.coverage() != Coverage::no_probes) {
     if (busy_queue_ && *busy_queue_ != queue) drain();
@@ -107,7 +114,7 @@ void Prober::launch(Launch launch, const Queue& queue, const std::function<bool(
   const bool is_submitted = submit();
   if (is_submitted && launch.is_probed()) launch.ticket = direct_ticket, enqueue_summary(queue, launch);
   if (launch.coverage() != Coverage::no_probes) device_->enqueue_milestone(queue), busy_queue_ = queue;
-  if (is_submitted) pending_.push_back(launch);
+  if (is_submitted) pending_.push_back(within(launch, reach));
 
   const bool fills_the_logs = (settings().features & (grow_with_the_kernel | feature::accesses)) != 0;
   const u64 most_tallies =
@@ -118,14 +125,15 @@ void Prober::launch(Launch launch, const Queue& queue, const std::function<bool(
 }
 
 /// The summary's kernels are captured too, so each launch of the graph ships one for each of its kernels.
-void Prober::capture(Launch launch, const Queue& queue, const std::function<bool()>& submit) {
+void Prober::capture(Launch launch, const Queue& queue, const std::function<bool()>& submit,
+                     const std::function<Coverage()>& reach) {
   if (capturing_queue_.capture == queue.capture && capturing_queue_ != queue) device_->enqueue_wait(queue);
   if (launch.is_probed()) set_features(queue, settings().features);
   const bool is_submitted = submit();
   if (launch.is_probed()) set_features(queue, 0);
   if (is_submitted) {
     launch.ticket = first_captured_ticket + captured_.size();
-    captured_.push_back(launch);
+    captured_.push_back(within(launch, reach));
     enqueue_summary(queue, launch);
   }
   device_->enqueue_milestone(queue);

@@ -30,8 +30,10 @@ class Prober {
   [[nodiscard]] Device& device() const { return *device_; }
   ShadowMap& shadows() { return shadows_; }
 
-  /// `submit` makes the program's own call, and returns whether that succeeded.
-  void launch(Launch launch, const Queue& queue, const std::function<bool()>& submit);
+  /// `submit` makes the program's own call, and returns whether that succeeded. `reach` then tells whether the probes
+  /// are all there.
+  void launch(Launch launch, const Queue& queue, const std::function<bool()>& submit,
+              const std::function<Coverage()>& reach = {});
   /// Reports the kernels that were captured into the graph, as launches from `origin`.
   void launch_graph(const Record& origin, const Queue& queue, const std::function<bool()>& submit);
 
@@ -41,7 +43,8 @@ class Prober {
  private:
   void set_features(const Queue& queue, u32 features);
   void enqueue_summary(const Queue& queue, const Launch& launch);
-  void capture(Launch launch, const Queue& queue, const std::function<bool()>& submit);
+  void capture(Launch launch, const Queue& queue, const std::function<bool()>& submit,
+               const std::function<Coverage()>& reach);
   void send_launch(Launch launch);
   void rewind_logs();
 

@@ -71,11 +71,15 @@ std::string ptx_of(const void* image) {
   return (std::ostringstream() << std::ifstream(std::getenv("STANDIN_TWIN")).rdbuf()).str();
 }
 
-CUresult load(CUmodule* handle, const void* image) {
+bool is_refused(const std::string& ptx) {
+  return scripted("REFUSES_PROBES") != 0 && ptx.find("warpgauge_link") != std::string::npos;
+}
+
+/// A library is compiled only when something in it is needed.
+CUresult load(CUmodule* handle, const void* image, bool is_lazy = false) {
   const std::string ptx = ptx_of(image);
   if (const char* kept = std::getenv("STANDIN_KEEP")) std::ofstream(kept) << ptx;
-  if (scripted("REFUSES_PROBES") != 0 && ptx.find("warpgauge_link") != std::string::npos)
-    return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  if (!is_lazy && is_refused(ptx)) return CUDA_ERROR_INVALID_PTX;
   const CUresult status = ENGINE(cuModuleLoadData)(handle, sanitizer::with_patch_points(ptx).c_str());
   if (status == CUDA_SUCCESS) modules.push_back({*handle, ptx});
   return status;
@@ -144,12 +148,14 @@ FORWARD(cuMemcpyHtoDAsync, (CUdeviceptr to, const void* from, size_t bytes, CUst
 FORWARD(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, size_t count, CUstream stream),
         (to, value, count, stream))
 FORWARD(cuMemsetD32Async, (CUdeviceptr to, unsigned value, size_t count, CUstream stream), (to, value, count, stream))
-FORWARD(cuLibraryGetGlobal, (CUdeviceptr * address, size_t* bytes, CUlibrary library, const char* name),
-        (address, bytes, library, name))
 FORWARD(cuStreamGetCaptureInfo_v2,
         (CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph, const CUgraphNode** last,
          size_t* count),
         (stream, status, id, graph, last, count))
+
+CUresult cuDriverGetVersion(int* version) {
+  return *version = static_cast<int>(scripted("DRIVER_VERSION", 13000)), CUDA_SUCCESS;
+}
 
 CUresult cuInit(unsigned flags) {
   const CUresult status = ENGINE(cuInit)(flags);
@@ -219,7 +225,13 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* 
                            unsigned /*count*/, CUlibraryOption* /*own*/, void** /*own_values*/, unsigned own_count) {
   // The driver would keep the pointer, and the agent's text does not last.
   if (own_count != 0 && warpgauge::cuda::as_wrapper(image) == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  return load(reinterpret_cast<CUmodule*>(library), image);
+  return load(reinterpret_cast<CUmodule*>(library), image, true);
+}
+
+CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* bytes, CUlibrary library, const char* name) {
+  if (is_refused(std::ranges::find(modules, reinterpret_cast<CUmodule>(library), &Module::handle)->ptx))
+    return CUDA_ERROR_INVALID_PTX;
+  return ENGINE(cuLibraryGetGlobal)(address, bytes, library, name);
 }
 
 CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
@@ -230,6 +242,7 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned gx, unsigned gy, unsigned gz
                         unsigned shared, CUstream stream, void** arguments, void** extra) {
   const Launch launch{&kernels.at(kernel), {gx, gy, gz, bx, by, bz}};
   cupti::called(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
+  if (is_refused(launch.kernel->module->ptx)) return CUDA_ERROR_INVALID_PTX;
   ensure_loaded(*launch.kernel->module);
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
   ENGINE(cuStreamIsCapturing)(stream, &capture);

@@ -98,7 +98,10 @@ std::string with_patch_points(const std::string& ptx) {
 
 void module_loaded(Module& module) {
   modules[module.handle] = &module;
-  const Sanitizer_ResourceModuleData data{context_now(), module.handle, module.ptx.size(), module.ptx.data()};
+  // The program's own modules may be shown as the machine code in STANDIN_CUBIN.
+  const char* cubin = module.ptx.find("warpgauge_") == std::string::npos ? std::getenv("STANDIN_CUBIN") : nullptr;
+  const std::string code = cubin != nullptr ? (std::ostringstream() << std::ifstream(cubin).rdbuf()).str() : module.ptx;
+  const Sanitizer_ResourceModuleData data{context_now(), module.handle, code.size(), code.data()};
   call_back(SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_MODULE_LOADED, &data,
             module.ptx.find("warpgauge_ship") != std::string::npos ? "warpgauge" : "");
 }
@@ -153,9 +156,10 @@ SanitizerResult sanitizerAddPatchesFromFile(const char* path, CUcontext context)
   return have_patches.insert(context), SANITIZER_SUCCESS;
 }
 
-SanitizerResult sanitizerPatchInstructions(const Sanitizer_InstructionId /*instructions*/, CUmodule module,
+SanitizerResult sanitizerPatchInstructions(const Sanitizer_InstructionId instructions, CUmodule module,
                                            const char* name) {
-  if (!have_patches.contains(context_now()) || patches_ptx().find(name + std::string("(")) == std::string::npos)
+  if (instructions > scripted("LAST_INSTRUCTION", 40) || !have_patches.contains(context_now()) ||
+      patches_ptx().find(name + std::string("(")) == std::string::npos)
     return SANITIZER_ERROR_INVALID_PARAMETER;
   return asked[module].insert(name), SANITIZER_SUCCESS;
 }

@@ -77,9 +77,7 @@ def main() -> None:
             tool: profile(folder, tool, "product", options.side)[0]["shipped_bytes"]
             for tool in ("app_analysis", "mem_trace")
         }
-        print(
-            f"SGEMM of {options.side}: app_analysis ships {shipped['app_analysis']:,} bytes, mem_trace {shipped['mem_trace']:,}"
-        )
+        print(f"Bytes shipped for an SGEMM of {options.side}: {shipped}")
         print(f"  {shipped['mem_trace'] / shipped['app_analysis']:,.0f} times fewer (target 1,000)")
 
         tools = "app_analysis,app_metric,code_check,hot_analysis,time_hotness,uvm_advisor,roofline,memory_waste"

@@ -1,13 +1,11 @@
 #include "profile/stacks.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
+#include "base/debug_info.hpp"
 #include "base/demangle.hpp"
 #include "base/files.hpp"
-#include "base/process.hpp"
 #include "base/text.hpp"
 #include "ptx/module.hpp"
 
@@ -20,30 +18,19 @@ using Symbols = std::map<std::string, FramesByOffset, std::less<>>;
 
 bool is_cuda_library(std::string_view module) { return fs::path(module).filename().string().starts_with("libcu"); }
 
-/// Without addr2line or debug information, frames keep their exported symbol.
+/// A search of a huge library's symbols is slow, and they are mostly the exported ones that the agent has given.
 void look_up(const std::string& module, FramesByOffset& frames) {
-  constexpr std::uintmax_t most_module_bytes = 100 << 20;
-  constexpr std::size_t most_offsets = 20'000;
+  constexpr std::uintmax_t most_library_bytes = 100 << 20;
   std::error_code unreadable;
-  if (is_cuda_library(module) || fs::file_size(module, unreadable) > most_module_bytes || !find_on_path("addr2line"))
+  if (is_cuda_library(module) || !fs::is_regular_file(module, unreadable) ||
+      (contains(module, ".so") && fs::file_size(module, unreadable) > most_library_bytes))
     return;
-  Command command{.arguments = {"addr2line", "-aCfi", "-e", module}, .timeout = Seconds(30)};
-  for (const auto& [offset, unknown] : frames) {
-    if (command.arguments.size() < most_offsets) command.arguments.push_back(fmt::format("{:#x}", offset));
-  }
-  const std::string output = run(command).out;
-  const std::vector<std::string_view> lines = split_lines(output);
-  std::int64_t offset = 0;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    if (lines[i].starts_with("0x")) {
-      offset = std::strtoll(std::string(lines[i]).c_str(), nullptr, 16);
-    } else if (++i < lines.size() && lines[i - 1] != "??") {
-      const std::string_view position = lines[i].substr(0, lines[i].find(" (discriminator"));
-      const std::size_t colon = position.rfind(':');
-      const int line = static_cast<int>(parse_integer(position.substr(colon + 1)).value_or(0));
-      frames[offset].push_back({without_signature(std::string(lines[i - 1])),
-                                line != 0 ? Place{display_path(position.substr(0, colon)), line} : Place{}, module});
-    }
+  const DebugInfo debug_info(module);
+  for (auto& [offset, found] : frames) {
+    for (const DebugInfo::Frame& frame : debug_info.frames_at(offset))
+      found.push_back({kernel_display_name(frame.function),
+                       frame.place.line != 0 ? Place{display_path(frame.place.file), frame.place.line} : Place{},
+                       module});
   }
 }
 
@@ -60,9 +47,7 @@ std::vector<StackFrame> frames_of(std::string_view stack, const Symbols& symbols
   for_each_frame(stack, [&](bool is_python, std::string_view file, std::int64_t position, std::string_view symbol) {
     if (is_python) return frames.push_back({std::string(symbol), {display_path(file), static_cast<int>(position)}});
     const std::vector<StackFrame>& found = symbols.find(file)->second.at(position);
-    // With no line, addr2line names the nearest exported symbol, which may be another function's.
-    if (!found.empty() && (found[0].place.line != 0 || !contains(file, ".so")))
-      return static_cast<void>(frames.insert(frames.end(), found.begin(), found.end()));
+    if (!found.empty()) return static_cast<void>(frames.insert(frames.end(), found.begin(), found.end()));
     frames.push_back({kernel_display_name(std::string(symbol)), {}, std::string(file)});
   });
   return frames;

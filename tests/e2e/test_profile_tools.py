@@ -247,6 +247,7 @@ def test_code_check_counts_calls_by_their_line(with_ptx):
     }
     sites = rows(result["call_sites"], "event", "of", "place")
     assert sites >= {("host to device", "pageable", line("upload")), ("launch", "add", line("first_add"))}
+    assert {site for site in sites if site[0] == "allocation"} == {("allocation", "device", line("floats"))}
     frames = with_ptx.answer.json["stacks"][str(result["call_sites"][0]["stack"])]
     assert "main" in [frame["function"] for frame in frames]
     with_ptx("code_check", "lifetimes")

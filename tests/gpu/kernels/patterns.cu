@@ -58,7 +58,7 @@ __global__ void sgemm(const float* a, const float* b, float* c, int n) {
 }
 
 struct Floats {
-  explicit Floats(size_t count) { cudaMalloc(&data, count * sizeof(float)); }
+  explicit Floats(size_t count) { cudaMalloc(&data, count * sizeof(float)); }  // @floats
   ~Floats() { cudaFree(data); }
   operator float*() const { return data; }
   float* data = nullptr;

@@ -10,11 +10,16 @@ add_custom_command(OUTPUT "${patches}" DEPENDS ${probe_sources}
   COMMAND "${WARPGAUGE_NVCC}" -std=c++17 -ptx -arch=compute_75 -rdc=true "-I${PROJECT_BINARY_DIR}/device/probes/sanitizer"
     "${PROJECT_SOURCE_DIR}/device/probes/sanitizer_patches.cu" -o "${patches}")
 
-add_library(standin_profiled SHARED EXCLUDE_FROM_ALL driver.cpp cupti.cpp sanitizer.cpp "${patches}")
-target_link_libraries(standin_profiled PRIVATE cuda_headers wg_fatbin ${CMAKE_DL_LIBS})
+# Its header cannot be in one unit with CUPTI's.
+add_library(standin_sanitizer OBJECT EXCLUDE_FROM_ALL sanitizer.cpp "${patches}")
+target_link_libraries(standin_sanitizer PRIVATE cuda_headers)
+target_compile_definitions(standin_sanitizer PRIVATE PATCHES_PTX="${patches}")
+
+add_library(standin_profiled SHARED EXCLUDE_FROM_ALL driver.cpp cupti.cpp)
+target_link_libraries(standin_profiled PRIVATE standin_sanitizer cuda_headers wg_fatbin ${CMAKE_DL_LIBS})
 target_link_options(standin_profiled PRIVATE LINKER:-Bsymbolic LINKER:--exclude-libs,ALL)
 target_compile_definitions(standin_profiled PRIVATE ENGINE_DRIVER="${WARPGAUGE_ENGINE_DIR}/libcuda.so.1"
-  PATCHES_PTX="${patches}" RECORDINGS="${PROJECT_SOURCE_DIR}/tests/data/h100")
+  RECORDINGS="${PROJECT_SOURCE_DIR}/tests/data/h100")
 set_target_properties(standin_profiled PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${folder}")
 foreach(name libcupti.so.13 libsanitizer-public.so)
   file(CREATE_LINK libcuda.so.1 "${folder}/${name}" SYMBOLIC)

@@ -13,7 +13,7 @@ class CallSite {
   explicit CallSite(void* return_address) : frames_{return_address} {}
   static CallSite here();
 
-  /// The innermost line outside the toolkit's headers. Unknown without addr2line or the program's debug information.
+  /// The innermost line outside the toolkit's headers. Unknown without libdw or the program's debug information.
   [[nodiscard]] Place place() const;
 
   friend auto operator<=>(const CallSite&, const CallSite&) = default;

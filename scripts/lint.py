@@ -17,6 +17,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import layers
+
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "warpgauge-lint"
 PYTHON_TOOLS = ROOT / ".deps/venv/bin"
@@ -95,6 +97,12 @@ def tidy_all(files: list[str], jobs: int) -> bool:
         return all(list(pool.map(lambda build: tidy_passes(build, units[build], settings), units)))
 
 
+def layers_hold(files: list[str]) -> bool:
+    found = [violation for file in files for violation in layers.violations(file, Path(file).read_text())]
+    print(*found, sep="\n", end="\n" if found else "")
+    return not found
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fix", action="store_true", help="reformat files, and skip clang-tidy and mypy")
@@ -110,6 +118,7 @@ def main() -> int:
         results.append(passes([ruff, "check", "-q", "--fix"], python))
         return 0 if all(results) else 1
     results = [
+        layers_hold(native),
         passes(["clang-format", "--dry-run", "--Werror"], native),
         passes([ruff, "format", "-q", "--diff"], python),
         passes([ruff, "check", "-q"], python),

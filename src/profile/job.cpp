@@ -23,15 +23,16 @@ struct PlannedPass {
 void refuse_unserved(const ToolKind& tool, const BackendChoice& choice, const Request& request) {
   const Device& device = request.setting.device;
   if (tool.needs.clock && choice.timeline == nullptr) {
-    throw input_error(tool.name + " needs a GPU's clock, and " +
-                          (device.gpu ? "no back end here reads that of " + device.name : "the CPU engine has none"),
-                      "run it on a GPU, or choose another tool");
+    throw environment_error(
+        tool.name + " needs a GPU's clock, and " +
+            (device.gpu ? "no back end here reads that of " + device.name : "the CPU engine has none"),
+        "run it on a GPU, or choose another tool");
   }
   const u32 served = choice.probes != nullptr ? choice.probes->features : 0;
   if ((tool.needs.features & ~served) == 0 && (choice.probes != nullptr || choice.timeline != nullptr)) return;
   if (request.backend == nullptr)
-    throw input_error("no back end serves " + tool.name + " on " + device.name,
-                      "--target cpu profiles on the CPU engine");
+    throw environment_error("no back end serves " + tool.name + " on " + device.name,
+                            "--target cpu profiles on the CPU engine");
   throw input_error(fmt::format("{} needs {}, which the back end {} cannot give", tool.name,
                                 served == 0 ? "accesses" : "counts of arithmetic", request.backend->name),
                     "leave -d out");

@@ -77,7 +77,7 @@ def test_a_kernel_that_faults_has_no_figures(bench, program, on_gpu):
 @pytest.mark.parametrize(
     ("flags", "status", "words"),
     [
-        (["-t", "event_trace"], 2, "the CPU engine has none"),
+        (["-t", "event_trace"], 3, "the CPU engine has none"),
         (["-t", "app_analisys"], 2, 'did you mean "app_analysis"'),
         (["-d", "nvc"], 3, "no GPU answers"),
         (["-d", "cuda"], 2, "Back ends: engine"),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "target/billing_time.hpp"
+
 namespace warpgauge::target {
 namespace {
 
@@ -30,7 +32,7 @@ std::optional<double> Ledger::budget_dollars() {
 
 bool Ledger::start_meter(const std::string& name, double dollars_per_hour, Time time) {
   const std::lock_guard lock(mutex_);
-  meters_[name] = {dollars_per_hour, Clock::now()};
+  meters_[name] = {dollars_per_hour, billing_time()};
   if (lasts_for(time)) return true;
   meters_.erase(name);
   return false;
@@ -43,7 +45,7 @@ void Ledger::reprice_meter(const std::string& name, double dollars_per_hour) {
 
 void Ledger::stop_meter(const std::string& name) {
   const std::lock_guard lock(mutex_);
-  if (meters_.contains(name)) meters_.at(name).stop = Clock::now();
+  if (meters_.contains(name)) meters_.at(name).stop = billing_time();
 }
 
 void Ledger::drop_meter(const std::string& name) {
@@ -60,7 +62,7 @@ double Ledger::cost_after(Time time) const {
   const std::lock_guard lock(mutex_);
   double dollars = 0;
   for (const auto& [name, meter] : meters_) {
-    const Time billed = meter.stop ? Time(*meter.stop - meter.start) : Time(Clock::now() - meter.start) + time;
+    const Time billed = meter.stop ? Time(*meter.stop - meter.start) : Time(billing_time() - meter.start) + time;
     dollars += meter.dollars_per_hour * billed.count() / 3600;
   }
   return dollars;

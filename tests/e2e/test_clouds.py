@@ -18,6 +18,16 @@ WAITER = """#include <cstdio>
 #include <unistd.h>
 int main() { fclose(fopen(getenv("SIGN"), "w")); while (access(getenv("SIGN"), F_OK) == 0) usleep(20000); }
 """
+# Once the file exists, the clocks are as after an hour's suspension: Linux counts it in all but the monotonic one.
+SUSPENDED = """#include <ctime>
+#include <sys/syscall.h>
+#include <unistd.h>
+extern "C" int clock_gettime(clockid_t clock, timespec* now) noexcept {
+  const int result = syscall(SYS_clock_gettime, clock, now);
+  if ((clock == CLOCK_BOOTTIME || clock == CLOCK_REALTIME) && access("woken", F_OK) == 0) now->tv_sec += 3600;
+  return result;
+}
+"""
 KEYED = [kind for kind in CLOUDS if kind.variable]
 
 
@@ -257,6 +267,27 @@ def test_work_is_ended_at_the_budget(bench, cloud):
 @on(Fluidstack)
 def test_work_is_ended_at_max_minutes(bench, cloud):
     assert "max_minutes" in failure(finish(start_waiter(bench, [cloud], max_minutes=0.02)[0]))
+
+
+@on(Lambda)
+@pytest.mark.parametrize(("budget", "minutes", "limit"), [(1, 120, "keep to --budget"), (9, 30, "its max_minutes")])
+def test_time_spent_suspended_is_billed_and_counts_against_the_limits(bench, cloud, budget, minutes, limit):
+    source = bench.write("suspended.cpp", SUSPENDED)
+    subprocess.run(["g++", "-shared", "-fPIC", source, "-o", "suspended.so"], cwd=bench.folder, check=True)
+    bench.environment["LD_PRELOAD"] = str(bench.folder / "suspended.so")
+    process, sign = start_waiter(bench, [cloud], f"--budget={budget}", max_minutes=minutes)
+    wait_until(sign.exists, "the program to start")
+    bench.write("woken", "")
+    answer = finish(process)
+    assert limit in failure(answer)
+    assert cloud.price <= answer.json["costs"][0]["dollars"] < cloud.price * 1.1
+
+
+@on(Brev)
+def test_a_machine_whose_setup_failed_is_not_waited_for(bench, cloud):
+    cloud.build_status = "CREATE_FAILED"
+    bench.configure(cloud.target(boot_timeout=20))
+    assert 'did not start: it is "CREATE_FAILED"' in failure(bench.run("test", *ADD))
 
 
 @on(RunPod)

@@ -230,6 +230,7 @@ class Brev(Cloud):
     """Behind tests/standin/brev/brev, which posts its arguments."""
 
     provider, variable, gpu = "brev", None, "A10"
+    build_status = "COMPLETED"
 
     def install(self, bench):
         self.home = bench.folder / "user"
@@ -274,11 +275,12 @@ class Brev(Cloud):
 
     def workspaces(self):
         workspaces = [
-            {"id": each.id, "name": each.name, "shell_status": "READY" if each.stage == "running" else "NOT READY"}
+            {"id": each.id, "name": each.name, "build_status": self.build_status if each.stage == "running" else ""}
+            | {"shell_status": "READY" if (each.stage, self.build_status) == ("running", "COMPLETED") else "NOT READY"}
             | {"status": stage_word(each, "DEPLOYING", "RUNNING", "FAILURE", "DELETING")}
             for each in self.look()
         ]
-        return 200, json.dumps({"workspaces": workspaces}, indent=2)
+        return 200, json.dumps({"workspaces": workspaces or None}, indent=2)
 
     def create_workspace(self, name, type):
         assert type == "a10.1x" and re.fullmatch(r"\w[\w.-]*", name)

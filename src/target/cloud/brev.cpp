@@ -44,7 +44,11 @@ class Brev : public Cloud {
       Instance instance{entry.at("id"), text_in(entry, "name"), entry.at("status")};
       if (instance.state == "RUNNING" && text_in(entry, "shell_status") == "READY")
         instance.stage = Instance::Stage::running;
-      if (instance.state == "FAILURE" || instance.state == "STOPPED") instance.stage = Instance::Stage::broken;
+      // Where Brev's own setup fails, the machine runs and bills, and its shell never gets ready.
+      if (instance.state != "DELETING" && text_in(entry, "build_status") == "CREATE_FAILED")
+        instance.state = "CREATE_FAILED";
+      if (instance.state == "FAILURE" || instance.state == "STOPPED" || instance.state == "CREATE_FAILED")
+        instance.stage = Instance::Stage::broken;
       if (instance.state == "DELETING") instance.stage = Instance::Stage::ending;
       instance.address = {.host = instance.name, .config = home_ / "ssh_config"};
       all.push_back(std::move(instance));

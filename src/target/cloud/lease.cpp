@@ -9,6 +9,7 @@
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "target/billing_time.hpp"
 #include "target/cloud/setback.hpp"
 
 namespace warpgauge::target {
@@ -78,7 +79,7 @@ void Lease::rent(const std::vector<Offer>& offers) {
       throw environment_error(fmt::format("--budget has too little left for a machine at ${:.2f} an hour", *price),
                               "raise it, or run fewer targets");
     }
-    ordered_at_ = std::chrono::steady_clock::now();
+    ordered_at_ = billing_time();
     try {
       place_order();
       break;
@@ -199,7 +200,7 @@ void Lease::watch(const std::stop_token& stop) {
     if (stop.stop_requested()) return;
     if (!ledger_.lasts_for(time_to_end))
       cut_ = environment_error("the machine was ended to keep to --budget", "raise it, or ask for less work");
-    if (std::chrono::steady_clock::now() - ordered_at_ > time_limit_of(target_))
+    if (billing_time() - ordered_at_ > time_limit_of(target_))
       cut_ = environment_error("the machine was ended at its max_minutes", "raise it, or ask for less work");
   }
   end();
@@ -218,8 +219,7 @@ void Lease::end() {
   if (record.ids.empty() && !may_run) return ledger_.drop_meter(record.name);
   ledger_.add({record.target, record.provider,
                record.ids.empty() ? record.name : join({record.ids.begin(), record.ids.end()}, ", "),
-               record.dollars_per_hour, Seconds(std::chrono::steady_clock::now() - ordered_at_).count(),
-               may_run ? outcome.reason : ""});
+               record.dollars_per_hour, Seconds(billing_time() - ordered_at_).count(), may_run ? outcome.reason : ""});
   // What may still run goes on counting against the budget.
   if (!may_run) ledger_.stop_meter(record.name);
 }

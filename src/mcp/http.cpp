@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
@@ -20,6 +21,7 @@ namespace warpgauge::mcp {
 namespace {
 
 constexpr std::size_t most_connections = 1024;
+constexpr std::size_t most_ended_sessions = 4096;
 
 /// What a proxy routes by must be what is run.
 std::optional<Refusal> check_mirrors(const HttpHead& head, const Message& message) {
@@ -53,6 +55,29 @@ bool accepts(const HttpHead& head, const std::string& type) {
   const std::string accepted = lowercase(head.header("accept"));
   return contains(accepted, type) || (type == "application/json" && (accepted.empty() || contains(accepted, "*/*")));
 }
+
+/// The latest sessions that their clients have deleted. Any other name is served, so sessions outlive a restart.
+class EndedSessions {
+ public:
+  void add(const std::string& session) {
+    const std::lock_guard lock(mutex_);
+    if (hashes_.size() == most_ended_sessions) hashes_.pop_front();
+    hashes_.push_back(std::hash<std::string>()(session));
+  }
+
+  void check(const HttpHead& head) {
+    const std::string session = head.header("mcp-session-id");
+    // The current revision has no sessions, and ignores the header.
+    if (session.empty() || head.header("mcp-protocol-version") == revisions[0]) return;
+    const std::lock_guard lock(mutex_);
+    if (std::ranges::count(hashes_, std::hash<std::string>()(session)) > 0)
+      throw HttpRefusal{404, "the session has ended: send initialize without Mcp-Session-Id"};
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<std::size_t> hashes_;
+};
 
 std::string session_of(const HttpHead& head) {
   return head.header("mcp-session-id").empty() ? random_name() : head.header("mcp-session-id");
@@ -100,7 +125,7 @@ void check_request(const Gate& gate, const HttpHead& head, HttpConnection& conne
   if (!accepts(head, "application/json")) throw HttpRefusal{406, "accept application/json and text/event-stream"};
 }
 
-void serve_connection(Server& server, const Gate& gate, HttpConnection connection) {
+void serve_connection(Server& server, const Gate& gate, EndedSessions& ended, HttpConnection connection) {
   try {
     for (std::optional<HttpHead> head; connection.is_open() && (head = connection.read_head());) {
       gate.check_source(*head);
@@ -109,12 +134,14 @@ void serve_connection(Server& server, const Gate& gate, HttpConnection connectio
       if (head->method == "OPTIONS") return connection.respond_last(200, "");
       if (head->method == "GET" && head->path == "/health") return connection.respond_last(200, R"({"status":"ok"})");
       check_request(gate, *head, connection);
+      ended.check(*head);
       const std::optional<std::string> body = connection.read_body(*head);
       if (!body) return;
       if (head->method == "POST") {
         answer_post(server, *head, *body, connection);
         continue;
       }
+      ended.add(session_of(*head));
       server.cancel_session(session_of(*head));
       connection.respond(200, "");
     }
@@ -148,6 +175,7 @@ std::string listen_at(const Gate& gate, Descriptor& listener) {
 
 void serve_http(Server& server, const Gate& gate, Seconds keep_alive,
                 const std::function<void(const std::string&)>& announce) {
+  EndedSessions ended;
   Crew crew(most_connections);
   Descriptor listener;
   const std::string port = listen_at(gate, listener);
@@ -161,7 +189,7 @@ void serve_http(Server& server, const Gate& gate, Seconds keep_alive,
       if (errno != EAGAIN) poll(events, 1, 50);  // Out of descriptors, it would spin.
       continue;
     }
-    if (!crew.start([&, socket] { serve_connection(server, gate, {socket->number, keep_alive}); }))
+    if (!crew.start([&, socket] { serve_connection(server, gate, ended, {socket->number, keep_alive}); }))
       HttpConnection(socket->number, keep_alive).refuse({503, "too many connections are open"});
   }
 }

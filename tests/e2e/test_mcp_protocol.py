@@ -217,6 +217,15 @@ def test_an_earlier_client_cancels_only_in_its_session(bench):
         assert finish(connection).messages == [] and not process.exists()
 
 
+def test_a_deleted_session_is_not_found(bench):
+    with serving(bench, http=True) as server:
+        ended, live = ({"Mcp-Session-Id": server.post(hello(EARLIER[0])).getheader("Mcp-Session-Id")} for _ in "12")
+        ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+        assert [server.post(ping, ended).status, server.post(b"", ended, "DELETE").status] == [200, 200]
+        assert [server.post(ping, ended).status, server.post(b"", ended, "DELETE").status] == [404, 404]
+        assert server.post(ping, live).status == 200
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_no_call_outlives_the_server(bench, ending):
     process = bench.start("mcp", stdin=subprocess.PIPE)

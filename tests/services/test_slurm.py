@@ -144,3 +144,22 @@ def test_a_job_that_ends_early_is_no_success(bench, slurm, event, words):
     slurm.ask("scontrol", "update", "node=node", "state=resume")
     assert process.returncode == 3 and words in shown, shown
     slurm.await_idle()
+
+
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        {"srun": 'echo "slurmstepd: error: Detected 1 oom-kill event(s) in StepId=1.0." >&2; exit 1'},
+        {"srun": 'echo "srun: error: node: task 0: Out Of Memory" >&2; exit 1'},
+        {"srun": "exit 137", "scontrol": '$real "$@" | sed s/JobState=RUNNING/JobState=OUT_OF_MEMORY/'},
+        {"srun": "exit 137", "scontrol": "exit 1", "sacct": "echo OUT_OF_MEMORY"},
+    ],
+    ids=["step", "task", "job", "forgotten job"],
+)
+def test_a_job_out_of_memory_is_told_to_ask_for_more(bench, slurm, scripts):
+    """This cluster has no cgroups to enforce a limit, so scripts say what Slurm's programs would."""
+    for name, script in scripts.items():
+        wrap(bench, name, script)
+    bench.configure({"name": "hpc", "provider": "slurm", "engine": "cpu"})
+    found = finding(bench.test(paced_add(1)).result, "target-failed")
+    assert "ran out of memory" in found["message"] and '"mem"' in found["hint"]

@@ -34,7 +34,7 @@ std::optional<AwsCredentials> profile_credentials(const AwsConfig& config, const
       profile.contains("role_arn") && (profile.contains("source_profile") || profile.contains("credential_source"));
   // A source's own keys come before its role, so a profile can be its own source.
   if (!followed.empty() && profile.contains("aws_access_key_id")) return keys_of_profile(profile, name);
-  if (profile.contains("mfa_serial") || profile.contains("sso_account_id")) {
+  if ((has_role && profile.contains("mfa_serial")) || profile.contains("sso_account_id")) {
     throw environment_error(
         "the AWS profile \"" + name + "\" needs a login, which warpgauge cannot do",
         "use another with: credential_process = aws configure export-credentials --profile " + name);

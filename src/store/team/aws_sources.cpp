@@ -44,6 +44,12 @@ HttpRequest metadata_request(std::string method, std::string url, std::vector<st
           .skips_proxy = true};
 }
 
+/// STS answers 400 where it throttles, or cannot reach an identity provider.
+bool may_pass_at_sts(const HttpReply& reply) {
+  const std::string code = reply.status == 400 ? parse_xml(reply.body).text_of("Code") : "";
+  return is_passing_failure(reply) || code.starts_with("Throttl") || code == "IDPCommunicationError";
+}
+
 AwsCredentials ask_sts(const AwsConfig& config, const AwsSection& role, AwsSection fields,
                        const AwsCredentials* caller) {
   fields.insert({{"Version", "2011-06-15"},
@@ -54,12 +60,13 @@ AwsCredentials ask_sts(const AwsConfig& config, const AwsSection& role, AwsSecti
   fields.emplace("RoleSessionName", fmt::format("warpgauge-{}", now_ns() / ns_per_s));
   std::string url = config.custom_endpoint("sts");
   if (url.empty()) url = "https://" + aws_host("sts", config.region());
-  const HttpReply reply = exchange_with_retries(3, [&] {
+  const auto make = [&] {
     HttpRequest request{"POST", url + "/", {"Content-Type: application/x-www-form-urlencoded"}, query_text(fields)};
     request.ca_bundle = config.setting("AWS_CA_BUNDLE", "ca_bundle");
     if (caller != nullptr) sign_for_aws(request, *caller, {config.region(), "sts", now_ns()});
     return request;
-  });
+  };
+  const HttpReply reply = exchange_with_retries(count_in_variable("AWS_MAX_ATTEMPTS", 1, 5), make, may_pass_at_sts);
   const Xml answer = parse_xml(reply.body);
   if (reply.status != 200) {
     throw environment_error(fmt::format("the role {} cannot be assumed: STS {} {}", fields["RoleArn"],

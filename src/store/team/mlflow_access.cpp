@@ -66,6 +66,9 @@ void MlflowAccess::authorize(HttpRequest& request) const {
   request.holds_secret = false;
   request.ca_bundle = environment_variable("MLFLOW_TRACKING_SERVER_CERT_PATH").value_or("");
   if (!header_.empty()) request.headers.push_back(header_);
+  const std::string workspace(trim(environment_variable("MLFLOW_WORKSPACE").value_or("")));
+  if (!is_plain_text(workspace)) throw input_error("MLFLOW_WORKSPACE has a control character", "give it on one line");
+  if (!workspace.empty()) request.headers.push_back("X-MLFLOW-WORKSPACE: " + workspace);
   if (signer_) sign_for_aws(request, signer_->get(), {scope_.region, scope_.service, now_ns()});
 }
 

@@ -180,6 +180,41 @@ web_identity_token_file = {bench.write("jwt", "hunter2")}
     assert ("credentials:2:" in refusal, "hunter2" in refusal) == (True, False)
 
 
+def test_mfa_serial_stops_only_a_profile_with_a_role(bench, aws):
+    bench.write("credentials", "[default]\n" + static("user"))
+    device = "mfa_serial = arn:aws:iam::123456789012:mfa/user\n"
+    bench.write("config", f"[default]\n{device}[profile admin]\n{device}role_arn = {ROLE}a\nsource_profile = default\n")
+    assert key_used(bench, aws) == "static-user"
+    bench.environment["AWS_PROFILE"] = "admin"
+    assert "needs a login" in bench.run("runs", "gc").refusal(3)
+
+
+def test_sts_is_asked_again_after_a_400_that_may_pass(bench, aws):
+    codes = ["Throttling", "IDPCommunicationError"]
+
+    def falter(request):
+        if request.path == "/" and codes:
+            return 400, f"<ErrorResponse><Error><Code>{codes.pop()}</Code></Error></ErrorResponse>".encode(), {}
+        return aws.answer(request)
+
+    aws.hook = falter
+    identity = {"AWS_WEB_IDENTITY_TOKEN_FILE": bench.write("jwt", "a.b"), "AWS_ROLE_ARN": ROLE + "web"}
+    assert (key_used(bench, aws, **identity), codes) == ("web", [])
+
+
+def test_mlflows_workspace_is_named_in_its_requests_alone(bench, aws):
+    workspaces = set()
+
+    def note(request):
+        workspaces.add((request.path.split("/")[1].split("?")[0], request.headers.get("X-MLFLOW-WORKSPACE")))
+        return aws.answer(request)
+
+    aws.hook = note
+    bench.write("credentials", "[default]\n" + static("user"))
+    assert key_used(bench, aws, MLFLOW_WORKSPACE=" kernels\n") == "static-user"
+    assert workspaces == {("api", "kernels"), ("traces", None)}
+
+
 def test_both_kinds_of_sagemaker_arn(bench, aws):
     bench.write("credentials", "[default]\n" + static("user"))
     assert bench.run("runs", "list", "--alias", "a b+é/").json["runs"] == []

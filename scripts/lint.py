@@ -88,7 +88,7 @@ def tidy_all(files: list[str], jobs: int) -> bool:
         if path.startswith(OPTIONAL) and path not in builds:
             continue
         # References and fuzzers are built elsewhere, each by itself.
-        alone = Build(path, path, ("c++", "-std=c++20", f"-I{ROOT / 'src'}", f"-I{ROOT / 'device'}"))
+        alone = Build(path, path, ("c++", "-std=c++20", *(f"-I{ROOT / name}" for name in ("src", "device", "include"))))
         units.setdefault(builds.get(path, alone), []).append(path)
     version = subprocess.check_output(["clang-tidy", "--version"]).split(b"\n")[0]
     settings = (ROOT / ".clang-tidy").read_bytes() + version

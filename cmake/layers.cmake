@@ -18,9 +18,10 @@ function(compile_by_folder target)
 endfunction()
 
 # Makes the library wg_NAME of every source in this folder and in its FOLDERS. A layer with NO_HOT_LOOPS is
-# optimized lightly, which halves its build.
+# optimized lightly, which halves its build. So are the COLD_FOLDERS of any other.
 function(warpgauge_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "NO_HOT_LOOPS" "" "FOLDERS;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "NO_HOT_LOOPS" "" "FOLDERS;COLD_FOLDERS;PUBLIC;PRIVATE")
+  list(APPEND layer_FOLDERS ${layer_COLD_FOLDERS})
   list(TRANSFORM layer_FOLDERS APPEND "/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp ${layer_FOLDERS})
   add_library(wg_${name} STATIC ${sources})
@@ -28,6 +29,11 @@ function(warpgauge_layer name)
   if(layer_NO_HOT_LOOPS)
     target_compile_options(wg_${name} PRIVATE $<$<CONFIG:Release>:-Og>)
   endif()
+  # On the folder's unit: a source with options of its own would be left out of it.
+  foreach(folder IN LISTS layer_COLD_FOLDERS)
+    set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/wg_${name}.dir/Unity/unity_${folder}_cxx.cxx"
+      PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
+  endforeach()
   target_include_directories(wg_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(wg_${name} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
 endfunction()

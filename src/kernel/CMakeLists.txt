@@ -1,1 +1,2 @@
-warpgauge_layer(kernel FOLDERS build source infer check counters run compare mutate project python PUBLIC wg_target wg_ptx wg_protocol)
+warpgauge_layer(kernel FOLDERS source infer check counters run python COLD_FOLDERS build compare mutate project
+  PUBLIC wg_target wg_ptx wg_protocol)

@@ -33,6 +33,10 @@ std::string_view Cursor::text(int column) const {
 
 std::int64_t Cursor::integer(int column) const { return sqlite3_column_int64(statement, column); }
 
+std::optional<std::int64_t> Cursor::maybe_integer(int column) const {
+  return sqlite3_column_type(statement, column) == SQLITE_NULL ? std::nullopt : std::optional(integer(column));
+}
+
 double Cursor::real(int column) const {
   return sqlite3_column_type(statement, column) == SQLITE_NULL ? NAN : sqlite3_column_double(statement, column);
 }

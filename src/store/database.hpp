@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -24,7 +25,9 @@ struct Cursor {
   sqlite3_stmt* statement;
 
   [[nodiscard]] std::string_view text(int column) const;
+  /// NULL is 0.
   [[nodiscard]] std::int64_t integer(int column) const;
+  [[nodiscard]] std::optional<std::int64_t> maybe_integer(int column) const;
   /// SQLite keeps NaN as NULL.
   [[nodiscard]] double real(int column) const;
 };

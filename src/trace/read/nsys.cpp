@@ -31,17 +31,15 @@ constexpr std::array memory_kinds = {"Pageable", "Pinned",        "Device",     
 
 class NsysReader {
  public:
-  using Cells = SqliteFile::Cells;
-
   NsysReader(SqliteFile& database, const Reading& reading, Trace& trace)
       : database_(database), trace_(trace), recorder_(trace, reading.categories) {}
 
   void read() {
     database_.for_each("SELECT id, value FROM StringIds",
-                       [&](const Cells& row) { texts_[row.number(0)] = row.text(1); });
+                       [&](store::Cursor row) { texts_[row.integer(0)] = row.text(1); });
     if (database_.has("TARGET_INFO_GPU", "id, name")) {
       database_.for_each("SELECT id, name FROM TARGET_INFO_GPU",
-                         [&](const Cells& row) { trace_.device_names[std::string(row.text(0))] = row.text(1); });
+                         [&](store::Cursor row) { trace_.device_names[std::string(row.text(0))] = row.text(1); });
     }
     read_work();
     read_calls();
@@ -51,7 +49,7 @@ class NsysReader {
  private:
   /// `name` gets the row, whose `extra` columns begin at 6.
   void read_device_table(const std::string& kind, const char* category, std::initializer_list<const char*> extra,
-                         const std::function<std::string(const Cells&, Record&)>& name, const char* condition = "") {
+                         const std::function<std::string(store::Cursor, Record&)>& name, const char* condition = "") {
     const std::string table = "CUPTI_ACTIVITY_KIND_" + kind;
     if (!database_.has(table)) return;
     std::string query = "SELECT start, end";
@@ -59,14 +57,14 @@ class NsysReader {
          {std::initializer_list<const char*>{"deviceId", "streamId", "globalPid", "correlationId"}, extra}) {
       for (const char* column : columns) query += ", " + database_.column_of(table, {column});
     }
-    database_.for_each(query + " FROM " + table + condition, [&](const Cells& row) {
+    database_.for_each(query + " FROM " + table + condition, [&](store::Cursor row) {
       Record record{category,
                     {},
-                    row.maybe_number(0),
-                    row.maybe_number(1),
-                    row.number(2),
-                    row.number(3),
-                    correlation_in(nsys_process(row.number(4)), row.number(5))};
+                    row.maybe_integer(0),
+                    row.maybe_integer(1),
+                    row.integer(2),
+                    row.integer(3),
+                    correlation_in(nsys_process(row.integer(4)), row.integer(5))};
       const std::string text = name(row, record);
       record.name = text;
       recorder_.add(record);
@@ -74,28 +72,30 @@ class NsysReader {
   }
 
   void read_work() {
-    read_device_table("KERNEL", "kernel", {"demangledName", "shortName"},
-                      [&](const Cells& row, Record&) { return texts_[row.maybe_number(6).value_or(row.number(7))]; });
-    read_device_table(
-        "MEMCPY", "gpu_memcpy", {"bytes", "copyKind", "srcKind", "dstKind"}, [](const Cells& row, Record& record) {
-          record.bytes = row.maybe_number(6).value_or(unknown_bytes);
-          return fmt::format("Memcpy {} ({} -> {})", label_of(copy_directions, row.maybe_number(7)),
-                             label_of(memory_kinds, row.maybe_number(8)), label_of(memory_kinds, row.maybe_number(9)));
-        });
-    read_device_table("MEMSET", "gpu_memset", {"bytes", "memKind"}, [](const Cells& row, Record& record) {
-      record.bytes = row.maybe_number(6).value_or(unknown_bytes);
-      return fmt::format("Memset ({})", label_of(memory_kinds, row.maybe_number(7)));
+    read_device_table("KERNEL", "kernel", {"demangledName", "shortName"}, [&](store::Cursor row, Record&) {
+      return texts_[row.maybe_integer(6).value_or(row.integer(7))];
+    });
+    read_device_table("MEMCPY", "gpu_memcpy", {"bytes", "copyKind", "srcKind", "dstKind"},
+                      [](store::Cursor row, Record& record) {
+                        record.bytes = row.maybe_integer(6).value_or(unknown_bytes);
+                        return fmt::format("Memcpy {} ({} -> {})", label_of(copy_directions, row.maybe_integer(7)),
+                                           label_of(memory_kinds, row.maybe_integer(8)),
+                                           label_of(memory_kinds, row.maybe_integer(9)));
+                      });
+    read_device_table("MEMSET", "gpu_memset", {"bytes", "memKind"}, [](store::Cursor row, Record& record) {
+      record.bytes = row.maybe_integer(6).value_or(unknown_bytes);
+      return fmt::format("Memset ({})", label_of(memory_kinds, row.maybe_integer(7)));
     });
     const Row before_graphs = trace_.work.size();
     read_device_table("GRAPH_TRACE", "kernel", {"graphId"},
-                      [](const Cells& row, Record&) { return fmt::format("CUDA graph {}", row.number(6)); });
+                      [](store::Cursor row, Record&) { return fmt::format("CUDA graph {}", row.integer(6)); });
     if (trace_.work.size() != before_graphs) {
       trace_.notes.emplace_back(
           "each CUDA graph counts as one kernel; to see inside them, profile with --cuda-graph-trace=node");
     }
     if (database_.has("CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", "syncType")) {
       read_device_table(
-          "SYNCHRONIZATION", "cuda_sync", {}, [](const Cells&, Record&) { return "Stream Wait Event"; },
+          "SYNCHRONIZATION", "cuda_sync", {}, [](store::Cursor, Record&) { return "Stream Wait Event"; },
           " WHERE syncType = 2");
     }
   }
@@ -106,15 +106,15 @@ class NsysReader {
     std::string query = "SELECT start, end";
     for (const char* column : {"globalTid", "correlationId", "nameId"})
       query += ", " + database_.column_of(table, {column});
-    database_.for_each(query + " FROM " + table, [&](const Cells& row) {
-      std::string_view name = texts_[row.number(4)];
+    database_.for_each(query + " FROM " + table, [&](store::Cursor row) {
+      std::string_view name = texts_[row.integer(4)];
       // "cudaLaunchKernel_v7000"
       const std::size_t version = name.find_last_not_of("0123456789");
       if (version != std::string::npos && name.substr(0, version + 1).ends_with("_v"))
         name = name.substr(0, version - 1);
-      const std::int64_t process = nsys_process(row.number(2));
-      recorder_.add({"cuda_runtime", name, row.maybe_number(0), row.maybe_number(1), process,
-                     nsys_thread(row.number(2)), correlation_in(process, row.number(3))});
+      const std::int64_t process = nsys_process(row.integer(2));
+      recorder_.add({"cuda_runtime", name, row.maybe_integer(0), row.maybe_integer(1), process,
+                     nsys_thread(row.integer(2)), correlation_in(process, row.integer(3))});
     });
   }
 
@@ -123,8 +123,8 @@ class NsysReader {
     const std::string query =
         fmt::format("SELECT start, end, {}, text, {} FROM NVTX_EVENTS WHERE end IS NOT NULL",
                     database_.column_of("NVTX_EVENTS", {"globalTid"}), database_.column_of("NVTX_EVENTS", {"textId"}));
-    database_.for_each(query, [&](const Cells& row) {
-      const std::string_view text = row.maybe_number(4) && row.text(3).empty() ? texts_[row.number(4)] : row.text(3);
+    database_.for_each(query, [&](store::Cursor row) {
+      const std::string_view text = row.maybe_integer(4) && row.text(3).empty() ? texts_[row.integer(4)] : row.text(3);
       // PyTorch's emit_nvtx() writes "aten::mm, seq = 3, op_id = 7, sizes = [[2, 3], [3, 4]], input_op_ids = [...]".
       const std::size_t name_end = std::min({text.find(", seq = "), text.find(", op_id = "), text.find(", sizes = ")});
       std::string detail;
@@ -135,10 +135,10 @@ class NsysReader {
       const std::string_view name = text.substr(0, name_end);
       recorder_.add({.category = name_end != std::string::npos && contains(name, "::") ? "cpu_op" : "user_annotation",
                      .name = name,
-                     .start = row.maybe_number(0),
-                     .end = row.maybe_number(1),
-                     .owner = nsys_process(row.number(2)),
-                     .lane = nsys_thread(row.number(2)),
+                     .start = row.maybe_integer(0),
+                     .end = row.maybe_integer(1),
+                     .owner = nsys_process(row.integer(2)),
+                     .lane = nsys_thread(row.integer(2)),
                      .detail = detail});
     });
   }

@@ -19,16 +19,6 @@ Prepared prepare_query(sqlite3* connection, const std::string& query) {
 
 }  // namespace
 
-std::optional<std::int64_t> SqliteFile::Cells::maybe_number(int column) const {
-  if (sqlite3_column_type(statement_, column) == SQLITE_NULL) return std::nullopt;
-  return sqlite3_column_int64(statement_, column);
-}
-
-std::string_view SqliteFile::Cells::text(int column) const {
-  const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_, column));
-  return text == nullptr ? std::string_view() : std::string_view(text, sqlite3_column_bytes(statement_, column));
-}
-
 SqliteFile::SqliteFile(const std::string& path) : connection_(nullptr, sqlite3_close) {
   sqlite3* connection = nullptr;
   // An absolute path cannot be taken for a URI.
@@ -41,7 +31,7 @@ SqliteFile::SqliteFile(const std::string& path) : connection_(nullptr, sqlite3_c
   sqlite3_exec(connection, "PRAGMA writable_schema = ON", nullptr, nullptr, nullptr);
   std::int64_t bytes = 1;
   for (const char* factor : {"PRAGMA page_size", "PRAGMA page_count"})
-    for_each(factor, [&](const Cells& row) { bytes *= row.number(0); });
+    for_each(factor, [&](store::Cursor row) { bytes *= row.integer(0); });
   if (static_cast<std::uintmax_t>(bytes) > fs::file_size(path)) damage_ = "the database is cut off";
 }
 
@@ -56,12 +46,12 @@ std::string SqliteFile::column_of(const std::string& table, std::initializer_lis
   return "NULL";
 }
 
-void SqliteFile::for_each(const std::string& query, const std::function<void(const Cells&)>& visit) {
+void SqliteFile::for_each(const std::string& query, const std::function<void(store::Cursor)>& visit) {
   const Prepared statement = prepare_query(connection_.get(), query);
   int status = SQLITE_ERROR;
   while (statement && (status = sqlite3_step(statement.get())) == SQLITE_ROW) {
     throw_if_interrupted();
-    visit(Cells(statement.get()));
+    visit({statement.get()});
   }
   if (status != SQLITE_DONE && damage_.empty())
     damage_ = std::string("a table cannot be read to its end (") + sqlite3_errmsg(connection_.get()) + ")";

@@ -1,30 +1,16 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
-struct sqlite3;
-struct sqlite3_stmt;
+#include "store/database.hpp"
 
 namespace warpgauge::trace {
 
-/// A profiler's database, which is read row by row and never written.
+/// A profiler's database, which is read row by row and never written. Unlike a store::Database, it may be damaged.
 class SqliteFile {
  public:
-  class Cells {
-   public:
-    explicit Cells(sqlite3_stmt* statement) : statement_(statement) {}
-    [[nodiscard]] std::optional<std::int64_t> maybe_number(int column) const;
-    [[nodiscard]] std::int64_t number(int column) const { return maybe_number(column).value_or(0); }
-    [[nodiscard]] std::string_view text(int column) const;
-
-   private:
-    sqlite3_stmt* statement_;
-  };
-
   explicit SqliteFile(const std::string& path);
 
   /// Whether a table or a view is there, and has that column.
@@ -34,7 +20,7 @@ class SqliteFile {
   std::string column_of(const std::string& table, std::initializer_list<const char*> columns);
 
   /// Gives the rows up to any damage, which it notes.
-  void for_each(const std::string& query, const std::function<void(const Cells&)>& visit);
+  void for_each(const std::string& query, const std::function<void(store::Cursor)>& visit);
 
   [[nodiscard]] const std::string& damage() const { return damage_; }
 

@@ -7,9 +7,9 @@
 
 #include "base/error.hpp"
 #include "base/http.hpp"
-#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "store/open_file.hpp"
+#include "store/team/retrying.hpp"
 
 namespace warpgauge::suite {
 namespace {
@@ -19,24 +19,23 @@ constexpr std::uintmax_t piece_bytes = 8 << 20;
 constexpr int attempts = 3, most_redirects = 5;
 
 HttpReply get_with_retries(std::string url, const std::vector<std::string>& headers) {
-  for (int attempt = 1, redirects = 0;;) {
+  const auto make = [&] {
     HttpRequest request{"GET", url, headers, "", Seconds(1800)};
     request.silence_timeout = Seconds(60);
     // A server that knows no ranges sends all of it.
     request.most_reply_bytes = std::size_t{2} << 30;
-    HttpReply reply = http_exchange(request);
-    const std::string next = reply.header("location");
-    if (reply.status / 100 == 3 && !next.empty() && ++redirects <= most_redirects) {
-      url = next.starts_with('/') ? url.substr(0, url.find('/', url.find("//") + 2)) + next : next;
-      continue;
-    }
+    return request;
+  };
+  for (int redirects = 0;; ++redirects) {
+    HttpReply reply = store::exchange_with_retries(attempts, make);
     if (reply.status == 200 || reply.status == 206 || reply.status == 404 || reply.status == 416) return reply;
-    if ((reply.status != 0 && reply.status < 500) || ++attempt > attempts) {
+    const std::string next = reply.header("location");
+    if (reply.status / 100 != 3 || next.empty() || redirects == most_redirects) {
       throw environment_error(
           "cannot be downloaded: " + (reply.status == 0 ? reply.failure : fmt::format("status {}", reply.status)),
           "run it again to go on from where it stopped, or name another --mirror", {url});
     }
-    pause_for(Seconds(0.25 * attempt));
+    url = next.starts_with('/') ? url.substr(0, url.find('/', url.find("//") + 2)) + next : next;
   }
 }
 

@@ -103,7 +103,7 @@ def test_a_cut_download_goes_on_is_cached_and_runs_on_each_gpu(bench, mirror):
     bench.use_h100(gpus=2)
     assert named(run_suite(bench, {"hpl": DIRECTLY})) == {("not-run", None)}
     mirror.fails_from = 1
-    assert bench.run("setup", "--no-libraries").status == 3
+    assert bench.run("setup", "--no-libraries").status == 3 and mirror.starts == [0] + [8 << 20] * 3
     mirror.fails_from, mirror.starts = 1 << 30, []
     assert bench.run("setup", "--no-libraries").status == 0 and mirror.starts == [8 << 20]
     assert "already" in steps(bench.run("setup", "--no-libraries"))["hpl and hpcg"] and len(mirror.starts) == 1

@@ -110,10 +110,10 @@ KernelReport run_on_targets(const std::vector<target::Target>& targets, const ke
   }
   const auto is_queued = [](const target::Target& target) { return target.provider == "slurm"; };
   const bool any_rents = std::any_of(targets.begin(), targets.end(), rents);
-  if (any_rents || std::any_of(targets.begin(), targets.end(), is_queued)) kernel::vet_request(request);
-  const kernel::Precheck precheck = any_rents && !spending.no_precheck
-                                        ? kernel::precheck(request, job.files_are_independent)
-                                        : kernel::Precheck{request};
+  const bool prechecks = any_rents && !spending.no_precheck;
+  if (!prechecks && (any_rents || std::any_of(targets.begin(), targets.end(), is_queued))) kernel::vet_request(request);
+  const kernel::Precheck precheck =
+      prechecks ? kernel::precheck(request, job.files_are_independent) : kernel::Precheck{request};
 
   target::Ledger ledger(spending.budget_dollars);
   StatusBoard board(context, targets);

@@ -32,6 +32,7 @@ class Bench {
   ServeRun run() {
     const std::int64_t at_once = std::min<std::int64_t>(plan_.loads[0].concurrency.value_or(4), 64);
     if (const std::int64_t count = plan_.warmup.value_or(at_once); count > 0) {
+      prompts_.prepare(count);
       generate({at_once}, count, "warming up");
       throw_if_interrupted();
     }
@@ -55,7 +56,6 @@ class Bench {
   }
 
   LoadResult generate(const Load& load, std::int64_t count, const std::string& title) {
-    prompts_.prepare(count);
     const std::uint64_t round = rounds_++;
     return generate_load(endpoint_, {.load = load,
                                      .requests = count,
@@ -69,6 +69,7 @@ class Bench {
 
   /// Whether it met the SLO.
   bool measure(const Load& load) {
+    // It may ask the server, so it comes before the server is watched.
     prompts_.prepare(requests_at(load));
     ServerWatch watch(endpoint_);
     const GpuEnergy energy(endpoint_.is_local());

@@ -33,10 +33,11 @@ CommandTest::CommandTest(ProjectCommands commands, Settings settings, std::share
   result_.no_timing_reason = "it did not pass";
 }
 
-Command CommandTest::command_for(const std::vector<std::string>& step) const {
+Command CommandTest::command_for(const std::vector<std::string>& step) {
   target::Machine& machine = *session_.machine;
-  const std::string folder = machine.mirror((fs::current_path() / commands_.folder).lexically_normal());
-  Command command{step, commands_.environment, folder, settings_.timeout(), Output::show};
+  if (mirrored_folder_.empty())
+    mirrored_folder_ = machine.mirror((fs::current_path() / commands_.folder).lexically_normal());
+  Command command{step, commands_.environment, mirrored_folder_, settings_.timeout(), Output::show};
   const std::string file = machine.mirror(fs::absolute(result_.file).lexically_normal());
   for (std::string& word : command.arguments) {
     const std::string_view mark = "{file}";

@@ -25,7 +25,7 @@ class CommandTest : public Candidate {
   [[nodiscard]] std::vector<TestResult> results() const override;
 
  private:
-  [[nodiscard]] Command command_for(const std::vector<std::string>& step) const;
+  [[nodiscard]] Command command_for(const std::vector<std::string>& step);
   [[nodiscard]] std::string nvcc_path() const;
   /// With its program found on the target. Null, with a finding, where there is none.
   std::optional<Command> resolve(const std::vector<std::string>& step);
@@ -36,6 +36,7 @@ class CommandTest : public Candidate {
   Settings settings_;
   std::shared_ptr<LastBuilt> built_;
   target::Session& session_;
+  std::string mirrored_folder_;  ///< Kept, as mirroring walks the whole folder.
   std::optional<ProgramTest> last_step_;
 };
 

@@ -16,16 +16,14 @@ GPUS = H100_ENVIRONMENT | {"WARPGAUGE_ENGINE_DEVICES": "2"}
 
 @pytest.fixture(scope="module")
 def cluster():
-    # A socket's path must be short.
-    with tempfile.TemporaryDirectory() as folder, Slurm(folder) as running:
+    with Slurm() as running:
         yield running
 
 
 @pytest.fixture
 def slurm(cluster, bench):
-    bench.environment["SLURM_CONF"] = str(cluster.config)
-    yield cluster
-    wait_until(lambda: not cluster.queue(), "the queue to empty", 20)
+    with cluster.lent_to(bench):
+        yield cluster
 
 
 def start_sleeper(bench, **keys):

@@ -4,7 +4,6 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 
 import pytest
 from engine_programs import nvcc
@@ -50,18 +49,14 @@ def bench(tmp_path):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with tempfile.TemporaryDirectory() as folder, Slurm(folder, nodes=("n1", "n2", "n3")) as running:
+    with Slurm(nodes=("n1", "n2", "n3")) as running:
         yield running
 
 
 @pytest.fixture
 def slurm(cluster, bench):
-    bench.environment["SLURM_CONF"] = str(cluster.config)
-    yield cluster
-    wait_until(lambda: not cluster.queue(), "the queue to empty", 30)
-    for node in "n1", "n2", "n3":
-        cluster.ask("scontrol", "update", f"node={node}", "state=resume")
-    cluster.await_idle()
+    with cluster.lent_to(bench):
+        yield cluster
 
 
 def set_down(slurm, node):

@@ -4,14 +4,18 @@ import getpass
 import os
 import socket
 import subprocess
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from sshd import free_port, wait_until
 
 
 class Slurm:
-    def __init__(self, folder, nodes=("node",)):
-        self.folder, host, user = Path(folder), socket.gethostname().split(".")[0], getpass.getuser()
+    def __init__(self, nodes=("node",)):
+        # Not under pytest's folder: a socket's path must be short.
+        self.scratch, self.nodes = tempfile.TemporaryDirectory(), nodes
+        self.folder, host, user = Path(self.scratch.name), socket.gethostname().split(".")[0], getpass.getuser()
         self.config = self.folder / "slurm.conf"
         common = f"NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 Gres=gpu:2 Features=hopper"
         described = "\n".join(f"NodeName={name} Port={free_port()} {common}" for name in nodes)
@@ -78,6 +82,16 @@ PartitionName=closed Nodes=ALL State=DOWN
     def queue(self):
         return self.ask("squeue", "-h", "-r", "-o", "%i %T").splitlines()
 
+    @contextmanager
+    def lent_to(self, bench):
+        """For one test, which must leave no job. Nodes that it set down come back."""
+        bench.environment["SLURM_CONF"] = str(self.config)
+        yield self
+        wait_until(lambda: not self.queue(), "the queue to empty", 30)
+        for node in self.nodes:
+            self.ask("scontrol", "update", f"node={node}", "state=resume")
+        self.await_idle()
+
     def __enter__(self):
         return self
 
@@ -85,3 +99,4 @@ PartitionName=closed Nodes=ALL State=DOWN
         for daemon in reversed(self.daemons):
             daemon.terminate()
             daemon.wait()
+        self.scratch.cleanup()

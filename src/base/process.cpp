@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include "base/interrupt.hpp"
 #include "base/machine_lock.hpp"
 #include "base/spawn.hpp"
+#include "base/wait_status.hpp"
 
 namespace warpgauge {
 namespace {
@@ -111,8 +111,7 @@ ProcessResult run(const Command& given) {
   const int status = reap(supervisor, lifeline);
   throw_if_interrupted();
 
-  if (result.ending == Ending::exited && WIFSIGNALED(status)) result.ending = Ending::signalled;
-  result.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  note_wait_status(result, status);
   result.out = out.finish();
   result.err = err.finish();
   return result;

@@ -13,6 +13,7 @@
 #include "cli/completion.hpp"
 #include "cli/terminal.hpp"
 #include "mcp/front.hpp"
+#include "ops/failure.hpp"
 #include "ops/leases.hpp"
 #include "target/cloud/api_keys.hpp"
 
@@ -24,10 +25,7 @@ constexpr int json_schema = 1;
 int fail(const Error& error, int status, bool as_json) {
   show_progress("");
   write_all(stderr, printable(error.what() + (error.hint().empty() ? "" : "\n  " + error.hint())) + "\n");
-  Json details = {{"message", error.what()}, {"hint", error.hint().empty() ? Json() : Json(error.hint())}};
-  if (!error.place().file.empty()) details["file"] = error.place().file;
-  if (error.place().line != 0) details["line"] = error.place().line;
-  if (as_json) write_all(stdout, json_text({{"schema", json_schema}, {"error", details}}) + "\n");
+  if (as_json) write_all(stdout, json_text({{"schema", json_schema}, {"error", ops::error_json(error)}}) + "\n");
   return status;
 }
 
@@ -80,13 +78,8 @@ int main(int argc, char** argv) {
   } catch (const Error& error) {
     return cli::fail(error, static_cast<int>(error.code()), as_json);
   } catch (const Interrupted& interrupted) {
-    return cli::fail(environment_error("interrupted", "what it had started is ended; run it again for a result"),
-                     128 + interrupted.signal, as_json);
+    return cli::fail(ops::interruption_error(), 128 + interrupted.signal, as_json);
   } catch (const std::exception& error) {
-    return cli::fail(
-        environment_error(
-            error.what(),
-            "this was not foreseen: see `warpgauge doctor`, and report it with the call if all is in order"),
-        static_cast<int>(ExitCode::no_verdict), as_json);
+    return cli::fail(ops::unforeseen_error(error), static_cast<int>(ExitCode::no_verdict), as_json);
   }
 }

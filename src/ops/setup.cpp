@@ -2,6 +2,7 @@
 
 #include "base/locations.hpp"
 #include "base/text.hpp"
+#include "base/text_forms.hpp"
 #include "ops/given_values.hpp"
 #include "ops/operations.hpp"
 #include "ops/suite_call.hpp"
@@ -41,8 +42,7 @@ class Setup : public Operation {
   Outcome run(const Context& context, Json& json) override {
     if (release_ && (release_->text.empty() || release_->text.find_first_not_of("0123456789.") != std::string::npos))
       throw input_error("--release cannot be \"" + release_->text + "\"", "give one such as 26.02.02");
-    if (sha256_ && (sha256_->text.size() != 64 ||
-                    lowercase(sha256_->text).find_first_not_of("0123456789abcdef") != std::string::npos))
+    if (sha256_ && (sha256_->text.size() != 64 || !is_hex(lowercase(sha256_->text))))
       throw input_error("--sha256 cannot be \"" + sha256_->text + "\"", "give 64 hex digits");
     const Device device = target::open_default().second.device;
     const int cuda = static_cast<int>(cuda_.value_or(device.gpu ? std::min(device.gpu->cuda_version / 1000, 13) : 0));

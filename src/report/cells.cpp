@@ -4,6 +4,7 @@
 
 #include "base/demangle.hpp"
 #include "base/text.hpp"
+#include "base/text_forms.hpp"
 
 namespace warpgauge::report {
 
@@ -16,9 +17,7 @@ Cell name_cell(const std::string& name, std::size_t width) {
   std::ranges::replace_if(
       text, [](char letter) { return letter == '\n' || letter == '\t'; }, ' ');
   if (text.size() <= width) return {text.empty() ? "-" : valid_utf8(text)};
-  std::size_t cut = width - 1;
-  while (cut > 0 && (text[cut] & 0xc0) == 0x80) --cut;
-  return {valid_utf8(text.substr(0, cut)) + "…"};
+  return {valid_utf8(shortened(text, width - 1)) + "…"};
 }
 
 Cell count_cell(std::int64_t count) { return {std::to_string(count)}; }

@@ -65,9 +65,7 @@ void stamp(Run& run) {
   if (run.created_ns == 0) run.created_ns = now_ns();
 }
 
-bool is_run_id(std::string_view text) {
-  return text.size() == 32 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
+bool is_run_id(std::string_view text) { return text.size() == 32 && is_hex(text); }
 
 std::string folder_of(const std::string& alias, const std::string& run_id) {
   std::string name(shortened(valid_utf8(alias), most_name_bytes));
@@ -82,11 +80,6 @@ std::string folder_of(const std::string& alias, const std::string& run_id) {
 bool is_plain_text(std::string_view text) {
   return valid_utf8(text) == text &&
          std::none_of(text.begin(), text.end(), [](unsigned char letter) { return letter < ' ' || letter == 0x7f; });
-}
-
-std::string_view shortened(std::string_view text, std::size_t limit_bytes) {
-  while (limit_bytes > 0 && limit_bytes < text.size() && (text[limit_bytes] & 0xc0) == 0x80) --limit_bytes;
-  return text.substr(0, limit_bytes);
 }
 
 }  // namespace warpgauge::store

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/text_forms.hpp"
 #include "model/run.hpp"
 
 /// What makes a run findable. The tags and the layout are accelprof's, so each tool reads the other's runs.
@@ -35,8 +36,5 @@ std::string folder_of(const std::string& alias, const std::string& run_id);
 
 /// Whether it is UTF-8 without control characters.
 bool is_plain_text(std::string_view text);
-
-/// At most `limit_bytes` of it, and no part of a character.
-std::string_view shortened(std::string_view text, std::size_t limit_bytes);
 
 }  // namespace warpgauge::store

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -12,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/wait_status.hpp"
 #include "mcp/read/line_reader.hpp"
 
 namespace warpgauge::mcp {
@@ -85,8 +85,8 @@ Json run_worker(const Command& command, const Json& job, const Overseer& oversee
   const int status = worker.end();
   if (is_stopped) return nullptr;
   if (!result.is_null()) return result;
-  ProcessResult ending{.status = WEXITSTATUS(status)};
-  if (WIFSIGNALED(status)) ending = {ProcessResult::Ending::signalled, WTERMSIG(status)};
+  ProcessResult ending;
+  note_wait_status(ending, status);
   throw environment_error("the tool's process " + ending.describe_ending() + ", with no result",
                           "the server goes on; signal 9 often means that memory ran out");
 }

@@ -7,7 +7,9 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "base/text_forms.hpp"
 #include "mcp/call/abridge.hpp"
+#include "ops/failure.hpp"
 
 namespace warpgauge::mcp {
 namespace {
@@ -88,8 +90,7 @@ class ReadMore : public ops::Operation {
 
   [[nodiscard]] Json load(const std::string& name) const {
     std::error_code absent;
-    if (name.find_first_not_of("0123456789abcdef") != std::string::npos || !fs::is_regular_file(folder_ / name, absent))
-      throw unknown_cursor();
+    if (!is_hex(name) || !fs::is_regular_file(folder_ / name, absent)) throw unknown_cursor();
     fs::last_write_time(folder_ / name, fs::file_time_type::clock::now(), absent);
     return Json::parse(read_file(folder_ / name));
   }
@@ -127,10 +128,7 @@ Json tool_result(const Json& whole, const fs::path& workspace) {
 }
 
 Json failure_json(const Error& error) {
-  Json details = {{"message", error.what()}, {"hint", error.hint().empty() ? Json() : Json(error.hint())}};
-  if (!error.place().file.empty()) details["file"] = error.place().file;
-  if (error.place().line != 0) details["line"] = error.place().line;
-  return {{"schema", 1}, {"exit_code", static_cast<int>(error.code())}, {"error", details}};
+  return {{"schema", 1}, {"exit_code", static_cast<int>(error.code())}, {"error", ops::error_json(error)}};
 }
 
 std::unique_ptr<ops::Operation> make_read_more(const fs::path& workspace) {

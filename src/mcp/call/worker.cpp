@@ -12,6 +12,7 @@
 #include "mcp/call/sent_files.hpp"
 #include "mcp/call/tools.hpp"
 #include "mcp/front.hpp"
+#include "ops/failure.hpp"
 #include "ops/leases.hpp"
 #include "ops/recording.hpp"
 #include "target/cloud/api_keys.hpp"
@@ -88,10 +89,9 @@ class Call {
   } catch (const Error& error) {
     return failure_json(error);
   } catch (const Interrupted&) {
-    return failure_json(environment_error("interrupted", "what it had started is ended; run it again for a result"));
+    return failure_json(ops::interruption_error());
   } catch (const std::exception& error) {
-    return failure_json(environment_error(
-        error.what(), "this was not foreseen: see `warpgauge doctor`, and report it with the call if all is in order"));
+    return failure_json(ops::unforeseen_error(error));
   }
 
   Json outcome_in_sandbox() {

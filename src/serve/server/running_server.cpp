@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include "base/interrupt.hpp"
 #include "base/replacing.hpp"
 #include "base/text.hpp"
+#include "base/wait_status.hpp"
 #include "serve/server/docker.hpp"
 
 namespace warpgauge::serve {
@@ -94,9 +94,7 @@ void RunningServer::finish() {
 
 void RunningServer::collect() {
   const int status = reap(supervisor_, lifeline_);
-  ProcessResult& result = ending_.emplace();
-  if (WIFSIGNALED(status)) result.ending = ProcessResult::Ending::signalled;
-  result.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  note_wait_status(ending_.emplace(), status);
 }
 
 Error RunningServer::failure(const std::string& when) const {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+
+/// How a call that has no result is told, by the command line and by the MCP server alike.
+namespace warpgauge::ops {
+
+[[nodiscard]] Error interruption_error();
+
+/// For an exception that is no Error.
+[[nodiscard]] Error unforeseen_error(const std::exception& exception);
+
+/// The value of the key "error".
+Json error_json(const Error& error);
+
+}  // namespace warpgauge::ops

@@ -5,6 +5,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "base/error.hpp"
 #include "base/locations.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"

@@ -25,9 +25,10 @@ function(travel_as_source unit)
 endfunction()
 add_custom_target(runner_sources)
 add_dependencies(warpgauge-runner runner_sources)
-set(base error files interrupt locations machine_lock process spawn supervisor text)
+set(base error files interrupt locations machine_lock process roots spawn supervisor text wait_status)
 list(TRANSFORM base REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/base/\\1.?pp")
 travel_as_source(shared.cpp "${PROJECT_SOURCE_DIR}/device/protocol/*pp" "${PROJECT_SOURCE_DIR}/device/timing/*pp"
   "${PROJECT_SOURCE_DIR}/src/stats/*pp")
-travel_as_source(runner.cpp "${CMAKE_CURRENT_SOURCE_DIR}/*pp" "${PROJECT_SOURCE_DIR}/device/suite/*pp" ${base})
+travel_as_source(runner.cpp "${CMAKE_CURRENT_SOURCE_DIR}/*pp" "${PROJECT_SOURCE_DIR}/device/suite/*pp" ${base}
+  "${PROJECT_SOURCE_DIR}/src/base/parameters.hpp")
 travel_as_source(sections.cpp "${PROJECT_SOURCE_DIR}/device/sections/*pp" "${PROJECT_SOURCE_DIR}/device/sections/*.h")

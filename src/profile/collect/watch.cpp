@@ -4,13 +4,13 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "base/machine_lock.hpp"
 #include "base/spawn.hpp"
+#include "base/wait_status.hpp"
 
 namespace warpgauge::profile {
 namespace {
@@ -71,9 +71,7 @@ Watched watch(const Command& given, const Streams& streams, Collector& collector
     watched.was_signalled |= signals.pass_on(lifeline.number, streams.shares_stdin);
     if (std::chrono::steady_clock::now() - start > command.timeout) watched.process.ending = Ending::timed_out;
   }
-  const int status = reap(supervisor, lifeline);
-  if (watched.process.ending == Ending::exited && WIFSIGNALED(status)) watched.process.ending = Ending::signalled;
-  watched.process.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  note_wait_status(watched.process, reap(supervisor, lifeline));
   collector.finish();
   return watched;
 }

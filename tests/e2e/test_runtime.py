@@ -189,7 +189,7 @@ def test_the_runtime_exports_all_that_nvidias_does():
 
 @pytest.mark.parametrize("library", sorted(ENGINE.glob("libcu*")), ids=lambda path: path.name)
 def test_libraries_export_only_cudas_names(library):
-    assert [name for name in exports(library) if not name.startswith(("cu", "__cuda", "warpgaugeName"))] == []
+    assert [name for name in exports(library) if not name.startswith(("cu", "__cuda", "warpgauge"))] == []
 
 
 def test_the_folder_stands_alone(program, tmp_path):

@@ -63,9 +63,9 @@ def test_what_is_declared_of_hip_agrees_with_its_headers_and_library(real_librar
     exported = set(re.findall(r" (hip\w+)@", subprocess.check_output(["nm", "-D", real_library], text=True)))
     wanted = set(re.findall(r"X\(cu\w+, (hip\w+)\)", ours) + re.findall(r'"(hip[A-Z]\w+)"', ours))
     assert len(wanted) > 30 and wanted - exported <= {"hipModuleLaunchCooperativeKernel", "hipGetDevicePropertiesR0600"}
-    called = {
-        name for path in (ROOT / "device").rglob("*.cpp") for name in re.findall(r"DRIVER\((\w+)", path.read_text())
-    }
+    # The profiler's agent has a macro of that name too, for NVIDIA's driver alone.
+    sources = [path for path in (ROOT / "device").rglob("*.cpp") if "agent" not in path.relative_to(ROOT).parts]
+    called = {name for path in sources for name in re.findall(r"DRIVER\((\w+)", path.read_text())}
     assert called - set(re.findall(r"(?:X|ADAPT)\((cu\w+),", ours)) == set()
 
 

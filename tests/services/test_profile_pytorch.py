@@ -1,5 +1,7 @@
 """`profile` on real PyTorch: tensors, operators and stacks. Every size is derived from the script."""
 
+import tempfile
+
 import pytest
 from workbench import BUILD
 
@@ -110,7 +112,9 @@ if __name__ == "__main__":
     spawned.start()
     for each in *threads, spawned: each.join()
 """
-    run = Profile(bench, script)
+    # Workers pass tensors through a socket in this folder, and a socket's path must be short.
+    with tempfile.TemporaryDirectory() as bench.environment["TMPDIR"]:
+        run = Profile(bench, script)
     assert run.losses == [] and run.tensors("sample") == [("aten::full", 6, 6000)]
     assert run.tensors("batch") == [("", 2, 6000), ("aten::stack", 2, 6000)]
     assert run.tensors("churn") == [("aten::empty", 500, 20_000), ("aten::empty", 1500, 60_000)]

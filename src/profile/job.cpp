@@ -146,8 +146,7 @@ ProfileRun profile(Request request, target::Session& session) {
     for (std::unique_ptr<Tool>& tool : tools) {
       if (std::ranges::count(planned.listeners, tool.get()) == 0) tool.reset();
     }
-    run.findings.push_back(
-        {.kind = "incomplete", .severity = Severity::warning, .message = "the program was not run again with probes"});
+    run.findings.push_back(incomplete("the program was not run again with probes"));
     run.overview.not_measured = {{"launches", "the run with probes was not made"},
                                  {"peak_bytes", "the run with probes was not made"}};
     break;

@@ -36,6 +36,11 @@ class Tool : public Listener {
   virtual void finish(ToolResult& result) = 0;
 };
 
+/// Says that something was not seen or did not fit.
+inline Finding incomplete(const std::string& message, const std::string& hint = {}, const std::string& kernel = {}) {
+  return {.kind = "incomplete", .severity = Severity::warning, .message = message, .hint = hint, .kernel = kernel};
+}
+
 struct ToolKind {
   std::string name;
   std::string summary;

@@ -80,9 +80,7 @@ class EventTrace : public Tool {
                                            }));
     if (untimed_ != 0) {
       result.findings.push_back(
-          {.kind = "incomplete",
-           .severity = Severity::warning,
-           .message = std::to_string(untimed_) + " kernels and copies came with no time, and are not in the trace"});
+          incomplete(std::to_string(untimed_) + " kernels and copies came with no time, and are not in the trace"));
     }
     close_output(file_, path_, result);
   }

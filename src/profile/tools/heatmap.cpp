@@ -70,10 +70,8 @@ class Heatmap : public Tool {
                         }));
     result.tables.push_back(std::move(sectors_));
     for (const std::string_view kernel : lacking_) {
-      result.findings.push_back({.kind = "incomplete",
-                                 .severity = Severity::warning,
-                                 .message = std::string(kernel) + " has no heat map: its grid lacks that block",
-                                 .hint = "choose another with -b"});
+      result.findings.push_back(
+          incomplete(std::string(kernel) + " has no heat map: its grid lacks that block", "choose another with -b"));
     }
   }
 

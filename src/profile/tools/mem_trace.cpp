@@ -51,12 +51,9 @@ class MemTrace : public Tool {
                                                      each.calls.known(each.accesses), each.calls.known(each.dropped)};
                                            }));
     if (total_.dropped != 0) {
-      result.findings.push_back(
-          {.kind = "incomplete",
-           .severity = Severity::warning,
-           .message =
-               fmt::format("{} accesses did not fit their launch's buffer, and are not in the trace", total_.dropped),
-           .hint = "raise --buffer-size; an access takes 32 bytes"});
+      result.findings.push_back(incomplete(
+          fmt::format("{} accesses did not fit their launch's buffer, and are not in the trace", total_.dropped),
+          "raise --buffer-size; an access takes 32 bytes"));
     }
     close_output(file_, path_, result);
   }

@@ -11,10 +11,8 @@ inline void close_output(std::ofstream& file, const fs::path& path, ToolResult& 
   file.close();
   if (fs::exists(path)) result.files.push_back(path);
   if (!file.fail()) return;
-  result.findings.push_back({.kind = "incomplete",
-                             .severity = Severity::warning,
-                             .message = path.filename().string() + " could not be written whole",
-                             .hint = "free some disk space, or name another folder with -o"});
+  result.findings.push_back(incomplete(path.filename().string() + " could not be written whole",
+                                       "free some disk space, or name another folder with -o"));
 }
 
 }  // namespace warpgauge::profile

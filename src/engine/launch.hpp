@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <optional>
 
 #include "model/engine_report.hpp"
 
@@ -25,6 +26,8 @@ struct Spin {
 struct LaunchConfig {
   Dim3 grid;
   Dim3 block;
+  /// The size of a cluster, in blocks. Without one, the kernel's own applies, or else each block is a cluster.
+  std::optional<Dim3> cluster;
   std::uint32_t dynamic_shared_bytes = 0;
   std::span<const std::byte> parameters;  ///< Laid out as Kernel::parameters says.
   bool cooperative = false;

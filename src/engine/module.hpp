@@ -32,6 +32,9 @@ struct Kernel {
   /// The largest block size, from __launch_bounds__ or else the device's limit.
   std::uint32_t max_threads = 0;
   std::optional<Dim3> required_threads;
+  std::optional<Dim3> required_cluster;  ///< From __cluster_dims__.
+  bool needs_cluster = false;            ///< It must be launched with a cluster size, from either source.
+  std::uint32_t max_cluster_blocks = 0;  ///< From __launch_bounds__, or 0 if the kernel sets no limit.
   std::shared_ptr<const Program> program;
 
   /// The engine places shared variables far apart. This returns the offset that an address would have if they were

@@ -21,6 +21,7 @@ Kernel ProgramBuilder::build() {
   if (const auto& bound = source_.required_threads ? source_.required_threads : source_.max_threads) {
     kernel_.max_threads = static_cast<u32>(std::min<u64>(bound->volume(), kernel_.max_threads));
   }
+  read_cluster_directives();
   lay_out_parameters();
   function(source_);
   // Decoding a function adds those that it calls.
@@ -29,6 +30,17 @@ Kernel ProgramBuilder::build() {
   kernel_.local_bytes = program_->functions.front().local_bytes;
   kernel_.program = program_;
   return std::move(kernel_);
+}
+
+void ProgramBuilder::read_cluster_directives() {
+  for (const auto& [name, values] : source_.directives) {
+    const auto size = [&, &sizes = values](std::size_t axis) {
+      return axis < sizes.size() ? static_cast<u32>(sizes[axis]) : 1;
+    };
+    if (name == "reqnctapercluster") kernel_.required_cluster = {size(0), size(1), size(2)};
+    if (name == "maxclusterrank") kernel_.max_cluster_blocks = size(0);
+    kernel_.needs_cluster |= name == "explicitcluster";
+  }
 }
 
 void ProgramBuilder::lay_out_parameters() {

@@ -33,6 +33,7 @@ class ProgramBuilder {
   const LoadedModule& image;
 
  private:
+  void read_cluster_directives();
   void lay_out_parameters();
 
   const ptx::Function& source_;

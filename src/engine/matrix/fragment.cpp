@@ -17,6 +17,9 @@ constexpr auto elements = std::to_array<ElementInfo>({{"b1", 1},
                                                       {"s4", 4},
                                                       {"u8", 8},
                                                       {"s8", 8},
+                                                      {"e2m1", 4},
+                                                      {"e2m3", 6},
+                                                      {"e3m2", 6},
                                                       {"e4m3", 8},
                                                       {"e5m2", 8},
                                                       {"f16", 16},
@@ -24,7 +27,9 @@ constexpr auto elements = std::to_array<ElementInfo>({{"b1", 1},
                                                       {"tf32", 32},
                                                       {"f32", 32},
                                                       {"s32", 32},
-                                                      {"f64", 64}});
+                                                      {"f64", 64},
+                                                      {"ue8m0", 8},
+                                                      {"ue4m3", 8}});
 
 unsigned elements_per_register(Element element) { return std::max(1U, 32 / bits_of(element)); }
 

@@ -11,7 +11,27 @@
 
 namespace warpgauge::engine::matrix {
 
-enum class Element : u8 { b1, u4, s4, u8, s8, e4m3, e5m2, f16, bf16, tf32, f32, s32, f64 };
+/// The last two are the types of block scales.
+enum class Element : u8 {
+  b1,
+  u4,
+  s4,
+  u8,
+  s8,
+  e2m1,
+  e2m3,
+  e3m2,
+  e4m3,
+  e5m2,
+  f16,
+  bf16,
+  tf32,
+  f32,
+  s32,
+  f64,
+  ue8m0,
+  ue4m3
+};
 
 std::optional<Element> element_named(std::string_view name);
 unsigned bits_of(Element element);

@@ -12,16 +12,17 @@ struct FloatFormat {
   u8 exponent_bits;
   u8 fraction_bits;
   bool has_infinity = true;  ///< e4m3 spends those encodings on numbers, and has one NaN of each sign.
+  bool has_nan = true;       ///< In the formats of 4 and 6 bits, every encoding is a number.
 
   [[nodiscard]] constexpr unsigned bits() const { return 1U + exponent_bits + fraction_bits; }
   [[nodiscard]] constexpr int bias() const { return (1 << (exponent_bits - 1)) - 1; }
   [[nodiscard]] constexpr u64 sign() const { return u64{1} << (bits() - 1); }
   [[nodiscard]] constexpr u64 magnitude(u64 value) const { return value & (sign() - 1); }
   [[nodiscard]] constexpr u64 infinity() const { return low_mask(exponent_bits) << fraction_bits; }
-  [[nodiscard]] constexpr u64 largest() const { return has_infinity ? infinity() - 1 : sign() - 2; }
+  [[nodiscard]] constexpr u64 largest() const { return has_infinity ? infinity() - 1 : sign() - (has_nan ? 2 : 1); }
   [[nodiscard]] constexpr u64 one() const { return static_cast<u64>(bias()) << fraction_bits; }
   [[nodiscard]] constexpr u64 quiet_bit() const { return u64{1} << (fraction_bits - 1); }
-  /// The GPU's NaN: every bit but the sign.
+  /// The GPU's NaN: every bit but the sign. In a format with no NaN, that is the largest number.
   [[nodiscard]] constexpr u64 nan() const { return sign() - 1; }
 
   [[nodiscard]] constexpr bool is_negative(u64 value) const { return (value & sign()) != 0; }
@@ -36,6 +37,9 @@ struct FloatFormat {
 };
 
 namespace formats {
+inline constexpr FloatFormat e2m1{2, 1, false, false};
+inline constexpr FloatFormat e2m3{2, 3, false, false};
+inline constexpr FloatFormat e3m2{3, 2, false, false};
 inline constexpr FloatFormat e4m3{4, 3, false};
 inline constexpr FloatFormat e5m2{5, 2};
 inline constexpr FloatFormat f16{5, 10};

@@ -1,0 +1,109 @@
+#pragma once
+
+// The host's widest vectors, as types of the compiler's vector extension. A comparison gives -1 in each element where
+// it holds, and a scalar operand stands for a vector of copies.
+
+#include "engine/vector/primitives.hpp"
+
+namespace warpgauge::engine {
+namespace {
+namespace simd {
+
+#if defined(__AVX512F__)
+inline constexpr unsigned width = 16;
+#elif defined(__AVX2__)
+inline constexpr unsigned width = 8;
+#else
+inline constexpr unsigned width = 4;
+#endif
+
+using Floats [[gnu::vector_size(4 * width)]] = float;
+using Ints [[gnu::vector_size(4 * width)]] = s32;
+using Words [[gnu::vector_size(4 * width)]] = u32;
+using Shorts [[gnu::vector_size(4 * width)]] = s16;  ///< Two for each element of the others.
+using Doubles [[gnu::vector_size(8 * width)]] = double;
+using Longs [[gnu::vector_size(8 * width)]] = s64;
+
+/// Reinterprets the bits.
+template <class To, class From>
+[[gnu::always_inline]] inline To as(const From& from) {
+  return __builtin_bit_cast(To, from);
+}
+
+/// Converts each element's value. Conversion to an integer truncates.
+template <class To, class From>
+[[gnu::always_inline]] inline To convert(const From& from) {
+  return __builtin_convertvector(from, To);
+}
+
+template <class Vector>
+[[gnu::always_inline]] inline Vector max(const Vector& a, const Vector& b) {
+  return a > b ? a : b;
+}
+
+inline Ints splat(s32 value) { return Ints{} + value; }
+
+inline bool any(Ints mask) {
+#if defined(__AVX512F__)
+  return _mm512_test_epi32_mask(as<__m512i>(mask), as<__m512i>(mask)) != 0;
+#elif defined(__AVX2__)
+  return _mm256_testz_si256(as<__m256i>(mask), as<__m256i>(mask)) == 0;
+#else
+  return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
+#endif
+}
+
+/// Reads a vector of 32-bit elements. If fewer are `available`, the rest are zero.
+template <class Vector>
+[[gnu::always_inline]] inline Vector load(const void* from, std::size_t available = width) {
+  Vector vector{};
+  if (available >= width) [[likely]] {
+    std::memcpy(&vector, from, sizeof vector);
+    return vector;
+  }
+#if defined(__AVX512F__)
+  return as<Vector>(_mm512_maskz_loadu_epi32((1U << available) - 1, from));
+#else
+  Vector part{};
+  std::memcpy(&part, from, available * sizeof(u32));
+  return part;
+#endif
+}
+
+/// Writes as many of a vector's 32-bit elements as there is room for.
+template <class Vector>
+[[gnu::always_inline]] inline void store(void* to, Vector vector, std::size_t room = width) {
+  if (room >= width) [[likely]] {
+    std::memcpy(to, &vector, sizeof vector);
+    return;
+  }
+#if defined(__AVX512F__)
+  _mm512_mask_storeu_epi32(to, (1U << room) - 1, as<__m512i>(vector));
+#else
+  const Vector part = vector;
+  std::memcpy(to, &part, room * sizeof(u32));
+#endif
+}
+
+/// Replaces `count` 32-bit elements with `function` of them, a vector at a time. `to` may equal `from`.
+template <class Vector, class Function>
+void transform(const void* from, std::size_t count, void* to, const Function& function) {
+  for (std::size_t i = 0; i < count; i += width) {
+    store(static_cast<u32*>(to) + i, function(load<Vector>(static_cast<const u32*>(from) + i, count - i)), count - i);
+  }
+}
+
+/// Combines `item(first)` to `item(first + count - 1)` as a balanced tree, so that the steps can overlap.
+template <unsigned count, class Item, class Combine>
+[[gnu::always_inline]] inline auto reduce(const Item& item, const Combine& combine, unsigned first = 0) {
+  if constexpr (count == 1) {
+    return item(first);
+  } else {
+    const auto left = reduce<count / 2>(item, combine, first);
+    return combine(left, reduce<count - count / 2>(item, combine, first + count / 2));
+  }
+}
+
+}  // namespace simd
+}  // namespace
+}  // namespace warpgauge::engine

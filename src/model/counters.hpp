@@ -33,10 +33,20 @@ struct Counters {
   std::uint64_t double_instructions = 0;
   std::uint64_t float_to_double_conversions = 0;
   std::uint64_t double_to_float_conversions = 0;
+  /// Bulk copies and TMA operations that reach global memory. The counters of loads and stores leave them out.
+  std::uint64_t bulk_copies = 0;
+  std::uint64_t bulk_load_bytes = 0;
+  std::uint64_t bulk_load_sectors = 0;
+  std::uint64_t bulk_store_bytes = 0;
+  std::uint64_t bulk_store_sectors = 0;
+  std::uint64_t tensor_core_flops = 0;          ///< The part of `flops` that matrix instructions do.
+  std::uint64_t async_matrix_instructions = 0;  ///< Each wgmma of a warpgroup, and each tcgen05.mma.
 
   [[nodiscard]] std::uint64_t conflicts() const { return shared_load_conflicts + shared_store_conflicts; }
   /// With no GPU, these two costs replace a time: global memory sectors, and warp instructions plus bank conflicts.
-  [[nodiscard]] std::uint64_t traffic() const { return global_load_sectors + global_store_sectors; }
+  [[nodiscard]] std::uint64_t traffic() const {
+    return global_load_sectors + global_store_sectors + bulk_load_sectors + bulk_store_sectors;
+  }
   [[nodiscard]] std::uint64_t work() const { return warp_instructions + conflicts(); }
 
   Counters& operator+=(const Counters& other);
@@ -65,6 +75,13 @@ inline constexpr auto counter_fields = std::to_array<std::pair<std::string_view,
     {"double_instructions", &Counters::double_instructions},
     {"float_to_double_conversions", &Counters::float_to_double_conversions},
     {"double_to_float_conversions", &Counters::double_to_float_conversions},
+    {"bulk_copies", &Counters::bulk_copies},
+    {"bulk_load_bytes", &Counters::bulk_load_bytes},
+    {"bulk_load_sectors", &Counters::bulk_load_sectors},
+    {"bulk_store_bytes", &Counters::bulk_store_bytes},
+    {"bulk_store_sectors", &Counters::bulk_store_sectors},
+    {"tensor_core_flops", &Counters::tensor_core_flops},
+    {"async_matrix_instructions", &Counters::async_matrix_instructions},
 });
 
 inline Counters& Counters::operator+=(const Counters& other) {

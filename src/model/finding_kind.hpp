@@ -32,6 +32,7 @@ enum class OnError { fails, no_verdict };
   KIND(uninitialized_read, "uninitialized-read", error, fails, "write the memory before reading it") \
   KIND(race, "race", error, fails, "order the two accesses, or make both atomic") \
   KIND(barrier_divergence, "barrier-divergence", error, fails, "every thread that a barrier expects must reach it") \
+  KIND(invalid_operation, "invalid-operation", error, fails, "") \
   KIND(deadlock, "deadlock", error, fails, "") \
   KIND(assertion, "assertion", error, fails, "") \
   KIND(timeout, "timeout", error, fails, "") \

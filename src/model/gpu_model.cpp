@@ -37,6 +37,16 @@ std::uint32_t GpuModel::resident_blocks(std::uint32_t threads, std::uint32_t reg
                                shared_bytes_per_multiprocessor / std::max<std::uint64_t>(shared_taken, 1)}));
 }
 
+// A cluster must fit in one GPC. Which SMs each GPC has differs from chip to chip, so this spreads the pairs of SMs
+// evenly over as few GPCs as can hold them.
+std::uint32_t GpuModel::resident_clusters(std::uint32_t cluster_blocks, std::uint32_t blocks_per_sm) const {
+  const std::uint32_t pairs_per_gpc = architecture < 100 ? 9 : architecture < 110 ? 10 : 8, pairs = multiprocessors / 2;
+  const auto gpcs = static_cast<std::uint32_t>(whole_units(pairs, pairs_per_gpc));
+  std::uint32_t clusters = 0;
+  for (std::uint32_t gpc = 0; gpc < gpcs; ++gpc) clusters += (pairs + gpc) / gpcs * 2 * blocks_per_sm / cluster_blocks;
+  return clusters;
+}
+
 std::vector<std::string> gpu_model_names() {
   std::vector<std::string> names;
   names.reserve(gpu_table::rows.size());

@@ -45,6 +45,15 @@ struct GpuModel {
   /// `shared_bytes` is the sum of a block's static and dynamic shared memory.
   [[nodiscard]] std::uint32_t resident_blocks(std::uint32_t threads, std::uint32_t registers,
                                               std::uint64_t shared_bytes) const;
+
+  /// Whether it has thread block clusters, and with them the Tensor Memory Accelerator.
+  [[nodiscard]] constexpr bool has_clusters() const { return architecture >= 90; }
+  /// The most blocks in one cluster. The data-center GPUs go beyond the portable 8 for a kernel that opts in.
+  [[nodiscard]] constexpr std::uint32_t max_cluster_blocks(bool allows_non_portable_size) const {
+    return !has_clusters() ? 1 : allows_non_portable_size && architecture < 110 ? 16 : 8;
+  }
+  /// An estimate of how many clusters are resident at once, if each SM holds `blocks_per_sm` of their blocks.
+  [[nodiscard]] std::uint32_t resident_clusters(std::uint32_t cluster_blocks, std::uint32_t blocks_per_sm) const;
 };
 
 /// How many threads an SM's registers can hold. It is the same on every GPU of the table.

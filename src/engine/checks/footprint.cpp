@@ -56,6 +56,16 @@ class FootprintRecorder::Observer {
 
   explicit Observer(FootprintRecorder& recorder) : recorder_(recorder) {}
 
+  void on(const event::BlockStart& /*start*/) { has_waited_ = false; }
+  // One thread often waits for the whole block, and passes the news on through a barrier. Whatever is ordered after its
+  // wait also runs after it here, so counting the wait for the whole block can miss a race but cannot invent one.
+  void on(const event::GridDependency& dependency) {
+    has_waited_ |= dependency.waits;
+    if (dependency.waits) return;
+    Trigger none = Trigger::never;
+    if (has_waited_) recorder_.trigger_ = Trigger::after_wait;
+    recorder_.trigger_.compare_exchange_strong(none, Trigger::before_wait);
+  }
   void on(const event::Load& load) { add(load); }
   void on(const event::Store& store) { add(store); }
   void on(const event::Atomic& atomic) { add(atomic); }
@@ -68,6 +78,7 @@ class FootprintRecorder::Observer {
     const Op* op = nullptr;
     u64 run_number = 0;
     Address base = 0;
+    bool is_early = false;
     Sets sets;
   };
 
@@ -78,10 +89,12 @@ class FootprintRecorder::Observer {
     const Op& op = event.warp.frame->depth == 0 ? event.op : event.warp.user_op(event.op);
     const Grid& grid = event.warp.block.grid;
     Recent& recent = recent_[reinterpret_cast<std::uintptr_t>(&event.op) / sizeof(Op) % recent_.size()];
-    if (recent.op != &event.op || recent.base != region.base || recent.run_number != grid.run_number) [[unlikely]] {
+    const bool is_early = recorder_.starts_early_ && !has_waited_;
+    if (recent.op != &event.op || recent.is_early != is_early || recent.base != region.base ||
+        recent.run_number != grid.run_number) [[unlikely]] {
       const MemoryAccess& access = event.access;
-      recent = {&event.op, grid.run_number, region.base,
-                recorder_.sets_for(region.base, grid.program.source_of(op).place, use_of(access))};
+      recent = {&event.op, grid.run_number, region.base, is_early,
+                recorder_.sets_for(region.base, grid.program.source_of(op).place, use_of(access), is_early)};
       if (region.host_visible &&
           (access.strength == MemoryAccess::Strength::is_volatile || access.scope == Scope::system))
         recorder_.talks_to_host_ = true;
@@ -94,6 +107,7 @@ class FootprintRecorder::Observer {
   }
 
   FootprintRecorder& recorder_;
+  bool has_waited_ = false;
   std::array<Recent, 256> recent_;
 };
 
@@ -110,15 +124,15 @@ void FootprintRecorder::prepare(const Grid& grid, Allocation& allocation) {
 
 void FootprintRecorder::observe(Block& block) { block.observers.add<Observer>(*this); }
 
-FootprintRecorder::Sets FootprintRecorder::sets_for(Address base, u32 place, Use use) {
+FootprintRecorder::Sets FootprintRecorder::sets_for(Address base, u32 place, Use use, bool is_early) {
   const std::lock_guard lock(mutex_);
   const auto found = watched_.find(base);
   if (found == watched_.end()) return {};
   Watched& watched = found->second;
-  if (watched.by_place.size() >= max_lines_per_allocation && !watched.by_place.contains({place, use}))
+  if (watched.by_place.size() >= max_lines_per_allocation && !watched.by_place.contains({place, use, is_early}))
     place = unknown_place;
   const auto set_of = [&](Use which) {
-    return &watched.by_place.try_emplace({place, which}, watched.info.size).first->second;
+    return &watched.by_place.try_emplace({place, which, is_early}, watched.info.size).first->second;
   };
   return {set_of(use), use == Use::write && watched.is_contended ? set_of(Use::rewrite) : nullptr};
 }
@@ -126,11 +140,11 @@ FootprintRecorder::Sets FootprintRecorder::sets_for(Address base, u32 place, Use
 void FootprintRecorder::end_launch(const Grid& grid, FindingSet& /*findings*/, LaunchResult& /*result*/) {
   for (const auto& [base, watched] : watched_) {
     for (const auto& [key, bytes] : watched.by_place) {
-      const auto [place, use] = key;
+      const auto [place, use, is_early] = key;
       std::vector<ByteSpan> spans = bytes.spans();
       if (!spans.empty())
-        accesses_.push_back(
-            {watched.info, use, std::move(spans), place == unknown_place ? Place{} : grid.program.places[place]});
+        accesses_.push_back({watched.info, use, std::move(spans),
+                             place == unknown_place ? Place{} : grid.program.places[place], is_early});
     }
   }
   watched_.clear();

@@ -34,16 +34,21 @@ struct BufferAccess {
   AllocationInfo allocation;
   Use use = Use::read;
   std::vector<ByteSpan> spans;
-  Place line;  ///< The kernel's line. It is unknown for other operations.
+  Place line;             ///< The kernel's line. It is unknown for other operations.
+  bool is_early = false;  ///< A dependent launch made it before any thread of the block had run griddepcontrol.wait.
 };
+
+/// When a kernel ran griddepcontrol.launch_dependents. Where its blocks differ, the later of the two counts.
+enum class Trigger : u8 { never, before_wait, after_wait };
 
 /// Records exactly which bytes of global memory one launch accesses, and at which lines. It reports nothing itself: the
 /// CUDA runtime compares the footprints of operations in different streams.
 class FootprintRecorder final : public Check {
  public:
   /// Telling a write from a rewrite costs time, so it is done only for the allocations that `is_contended` accepts.
-  explicit FootprintRecorder(std::function<bool(const AllocationInfo&)> is_contended)
-      : is_contended_(std::move(is_contended)) {}
+  /// `starts_early` tells that this is a programmatic dependent launch.
+  FootprintRecorder(std::function<bool(const AllocationInfo&)> is_contended, bool starts_early)
+      : is_contended_(std::move(is_contended)), starts_early_(starts_early) {}
 
   void prepare(const Grid& grid, Allocation& allocation) override;
   void observe(Block& block) override;
@@ -53,22 +58,25 @@ class FootprintRecorder final : public Check {
   /// Whether the kernel used a system-wide fence, or made a volatile or system-wide access to memory that the host can
   /// reach. The host may then learn of its progress with no CUDA call.
   [[nodiscard]] bool talks_to_host() const { return talks_to_host_; }
+  [[nodiscard]] Trigger trigger() const { return trigger_; }
 
  private:
   class Observer;
   struct Watched {
     AllocationInfo info;
     bool is_contended = false;
-    std::map<std::pair<u32, Use>, ByteSet> by_place;
+    std::map<std::tuple<u32, Use, bool>, ByteSet> by_place;  ///< The last part of a key is `is_early`.
   };
   struct Sets {
     ByteSet* bytes = nullptr;     ///< Null for memory that is not watched.
     ByteSet* rewrites = nullptr;  ///< Null unless rewrites are told apart.
   };
 
-  Sets sets_for(Address base, u32 place, Use use);
+  Sets sets_for(Address base, u32 place, Use use, bool is_early);
 
   std::function<bool(const AllocationInfo&)> is_contended_;
+  bool starts_early_;
+  std::atomic<Trigger> trigger_ = Trigger::never;
   std::mutex mutex_;
   std::map<Address, Watched> watched_;
   std::atomic<bool> talks_to_host_ = false;

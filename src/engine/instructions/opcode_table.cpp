@@ -18,6 +18,7 @@ void decode_compare(Decoder&);
 void decode_control(Decoder&);
 void decode_convert(Decoder&);
 void decode_floating(Decoder&);
+void decode_grid_dependency(Decoder&);
 void decode_integer(Decoder&);
 void decode_load_store(Decoder&);
 void decode_mbarrier(Decoder&);
@@ -51,8 +52,8 @@ constexpr auto families = std::to_array<Family>({
     {" mov cvta isspacep ", decode_move},
     {" ld ldu st ", decode_load_store},
     {" atom red ", decode_atomic},
-    {" ret exit trap brkpt nanosleep prefetch prefetchu createpolicy applypriority pmevent griddepcontrol ",
-     decode_control},
+    {" ret exit trap brkpt nanosleep prefetch prefetchu createpolicy applypriority pmevent ", decode_control},
+    {" griddepcontrol ", decode_grid_dependency},
     {" call ", decode_call},
     {" bar barrier membar fence ", decode_barrier},
     {" shfl vote match redux elect activemask ", decode_warp_collective},

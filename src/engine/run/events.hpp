@@ -165,6 +165,12 @@ struct Fence {
   Scope scope;
 };
 
+/// The active lanes execute griddepcontrol.
+struct GridDependency {
+  Warp& warp;
+  bool waits;  ///< True for .wait, and false for .launch_dependents.
+};
+
 /// The active lanes arrive at one of the block's sixteen barriers. A warp that is not traced omits this event if all
 /// its threads wait at the same __syncthreads() as the first arrival, and it is not the last to arrive.
 struct BarrierArrival {
@@ -238,10 +244,10 @@ struct MissingLanes {
 template <class... Events>
 struct List {};
 
-using All = List<BlockStart, BlockResume, BlockEnd, FunctionEntry, Instruction, ThreadExit, Load, Store, Atomic,
-                 LocalAccess, ParameterCopy, PrintfArgument, AsyncCopyStart, AsyncCopyEnd, AsyncAccess, AsyncArrival,
-                 AsyncWait, Fence, BarrierArrival, BlockBarrier, MbarrierOperation, BarrierRelease, BarrierAcquire,
-                 CollectiveArrival, WarpSync, CollectiveResult, MissingLanes>;
+using All = List<GridDependency, BlockStart, BlockResume, BlockEnd, FunctionEntry, Instruction, ThreadExit, Load, Store,
+                 Atomic, LocalAccess, ParameterCopy, PrintfArgument, AsyncCopyStart, AsyncCopyEnd, AsyncAccess,
+                 AsyncArrival, AsyncWait, Fence, BarrierArrival, BlockBarrier, MbarrierOperation, BarrierRelease,
+                 BarrierAcquire, CollectiveArrival, WarpSync, CollectiveResult, MissingLanes>;
 
 }  // namespace event
 }  // namespace warpgauge::engine

@@ -57,8 +57,9 @@ Steps read_steps(const std::string& dry_run) {
 std::string newest_runnable(const Words& architectures) {
   std::string newest;
   for (const std::string& architecture : architectures) {
-    const int number = std::atoi(architecture.c_str());
-    if (runs_ptx_for(gpu_model_from_environment().architecture, architecture) && number > std::atoi(newest.c_str()))
+    // Of "90" and "90a", the second sorts last.
+    const auto rank = [](const std::string& name) { return std::pair(std::atoi(name.c_str()), name); };
+    if (runs_ptx_for(gpu_model_from_environment().architecture, architecture) && rank(architecture) > rank(newest))
       newest = architecture;
   }
   return newest;
@@ -135,8 +136,11 @@ class NvccCall {
     if (!steps.has_any_debug) additions.emplace_back("-Xcompiler=-g1");
     if (!steps.cubin.empty())
       additions.insert(additions.end(), {"--keep", "--keep-dir", cubin_folder_.emplace().path()});
-    if (!steps.makes_fatbin || !newest_runnable(steps.embedded_ptx).empty()) return additions;
     std::string architecture = newest_runnable(steps.compiled);
+    // A GPU would run the machine code for sm_90a, whose PTX differs from any that is embedded for other GPUs.
+    const std::string embedded = newest_runnable(steps.embedded_ptx);
+    if (!steps.makes_fatbin || (!embedded.empty() && (embedded == architecture || !architecture.ends_with('a'))))
+      return additions;
     if (architecture.empty()) {
       architecture = std::to_string(gpu_model_from_environment().architecture);
       step_.left_out = "code only for compute_" + steps.compiled.front() + ": the CPU engine ran a build for compute_" +

@@ -130,6 +130,9 @@ std::uint32_t attribute_of_model(const GpuModel& gpu, int attribute) {
       return is_ampere_or_newer ? gpu.l2_bytes / 8 * 5 : 0;
     case CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE:
       return is_ampere_or_newer ? 128 << 20 : 0;
+    case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH:
+    case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED:
+      return gpu.has_clusters() ? 1 : 0;
     case CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT:
       return gpu.architecture >= 90 ? 4 : 1;
     default:

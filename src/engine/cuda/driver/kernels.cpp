@@ -12,6 +12,14 @@ CUresult launch(CUfunction function, const LaunchShape& shape, CUstream stream, 
   });
 }
 
+LaunchShape shape_of(const CUlaunchConfig* config) {
+  LaunchShape shape{{required(config).gridDimX, config->gridDimY, config->gridDimZ},
+                    {config->blockDimX, config->blockDimY, config->blockDimZ},
+                    config->sharedMemBytes};
+  shape.attributes.apply(attributes_of(*config));
+  return shape;
+}
+
 std::size_t value_of(const cudaFuncAttributes& attributes, CUfunction_attribute attribute) {
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
@@ -32,6 +40,18 @@ std::size_t value_of(const cudaFuncAttributes& attributes, CUfunction_attribute 
       return attributes.maxDynamicSharedSizeBytes;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
       return attributes.preferredShmemCarveout;
+    case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET:
+      return attributes.clusterDimMustBeSet;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
+      return attributes.requiredClusterWidth;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
+      return attributes.requiredClusterHeight;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
+      return attributes.requiredClusterDepth;
+    case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
+      return attributes.nonPortableClusterSizeAllowed;
+    case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+      return attributes.clusterSchedulingPolicyPreference;
     default:
       require(static_cast<unsigned>(attribute) < CU_FUNC_ATTRIBUTE_MAX);
       return 0;
@@ -50,18 +70,14 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                                    CUstream stream, void** arguments) {
-  return launch(function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, true}, stream,
-                arguments, nullptr);
+  return launch(function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, {.cooperative = true}},
+                stream, arguments, nullptr);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
-  static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
   return driver_call([&](Runtime& runtime) {
-    LaunchShape shape{{required(config).gridDimX, config->gridDimY, config->gridDimZ},
-                      {config->blockDimX, config->blockDimY, config->blockDimZ},
-                      config->sharedMemBytes};
-    apply_attributes(shape, reinterpret_cast<const cudaLaunchAttribute*>(config->attrs), config->numAttrs);
-    runtime.streams.submit(config->hStream, prepare_launch(runtime.kernel(function), shape, arguments, extra));
+    KernelLaunch prepared = prepare_launch(runtime.kernel(function), shape_of(config), arguments, extra);
+    runtime.streams.submit_launch(config->hStream, std::move(prepared), attributes_of(*config));
   });
 }
 
@@ -141,4 +157,14 @@ CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction func
       *block = threads;
     }
   });
+}
+
+CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction function, const CUlaunchConfig* config) {
+  return driver_call(
+      [&](Runtime& runtime) { required(clusters) = runtime.kernel(function).resident_clusters(shape_of(config)); });
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int* blocks, CUfunction function, const CUlaunchConfig* config) {
+  return driver_call(
+      [&](Runtime& runtime) { required(blocks) = runtime.kernel(function).max_cluster_blocks(shape_of(config)); });
 }

@@ -151,11 +151,12 @@ std::string unpack(const FatbinEntry& entry) {
 }
 
 std::optional<FatbinEntry> choose_ptx(const std::vector<FatbinEntry>& entries, std::uint32_t architecture) {
-  // Code for compute_90a is likely to use instructions that the engine lacks, so it is the last resort.
-  const auto rank = [](const FatbinEntry& entry) { return entry.architecture_specific ? 0 : entry.architecture; };
+  const auto rank = [](const FatbinEntry& entry) { return std::pair(entry.architecture, entry.architecture_specific); };
   std::optional<FatbinEntry> best;
   for (const FatbinEntry& entry : entries) {
-    if (entry.is_ptx && entry.architecture <= architecture && (!best || rank(entry) > rank(*best))) best = entry;
+    const bool runs =
+        entry.architecture_specific ? entry.architecture == architecture : entry.architecture <= architecture;
+    if (entry.is_ptx && runs && (!best || rank(entry) > rank(*best))) best = entry;
   }
   return best;
 }

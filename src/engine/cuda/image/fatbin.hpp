@@ -53,7 +53,8 @@ std::uint64_t fatbin_size(std::string_view header);
 std::vector<FatbinEntry> read_fatbin(std::string_view bytes);
 std::string unpack(const FatbinEntry& entry);
 
-/// The PTX that a device of this architecture would compile: the newest that is not too new.
+/// The PTX that a device of this architecture would compile: the newest that is not too new. Code for compute_90a runs
+/// only on that architecture, where it is preferred to code for compute_90.
 std::optional<FatbinEntry> choose_ptx(const std::vector<FatbinEntry>& entries, std::uint32_t architecture);
 
 /// The machine code that a device of this architecture would run: the newest of its generation that is not too new.

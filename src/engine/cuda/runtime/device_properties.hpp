@@ -85,6 +85,7 @@ void fill_properties(Runtime& runtime, Properties& properties, int device) {
   set(properties.memoryPoolsSupported, cudaDevAttrMemoryPoolsSupported);
   set(properties.memoryPoolSupportedHandleTypes, cudaDevAttrMemoryPoolSupportedHandleTypes);
   set(properties.ipcEventSupported, cudaDevAttrIpcEventSupport);
+  set(properties.clusterLaunch, cudaDevAttrClusterLaunch);
 }
 
 }  // namespace warpgauge::cuda

@@ -14,7 +14,8 @@ namespace {
 template <class Parameters>
 requires requires(Parameters parameters) { parameters.kernelParams; }
 Operation operation(Runtime& runtime, const Parameters& kernel) {
-  const LaunchShape shape{to_dim3(kernel.gridDim), to_dim3(kernel.blockDim), kernel.sharedMemBytes};
+  const LaunchShape shape{
+      to_dim3(kernel.gridDim), to_dim3(kernel.blockDim), kernel.sharedMemBytes, {.are_complete = false}};
   return prepare_launch(runtime.kernel(kernel.func), shape, kernel.kernelParams, kernel.extra);
 }
 
@@ -95,7 +96,7 @@ cudaError_t change(std::optional<cudaGraphExec_t> executable, cudaGraphNode_t ha
     Node& node = executable ? runtime.graphs.executables[*executable].edit(handle) : runtime.graphs.node(handle);
     require(changed.index() == node.operation.index());
     if (auto* launch = std::get_if<KernelLaunch>(&changed)) {
-      launch->shape.cooperative = std::get<KernelLaunch>(node.operation).shape.cooperative;
+      set_attributes(*launch, std::get<KernelLaunch>(node.operation).shape.attributes);
     }
     node.operation = std::move(changed);
   });
@@ -278,7 +279,10 @@ cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t node, cudaKernelNode
                                             const cudaKernelNodeAttrValue* value) {
   return call([&](Runtime& runtime) {
     const cudaLaunchAttribute attribute{.id = id, .val = required(value)};
-    apply_attributes(operation_of<KernelLaunch>(runtime, node).shape, &attribute, 1);
+    auto& launch = operation_of<KernelLaunch>(runtime, node);
+    LaunchAttributes attributes = launch.shape.attributes;
+    attributes.apply({&attribute, 1});
+    set_attributes(launch, attributes);
   });
 }
 
@@ -288,7 +292,7 @@ cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodePar
     std::vector<void*>& arguments = runtime.graphs.node(node).argument_pointers;
     arguments.clear();
     for (const auto& parameter : launch.kernel->parameters) arguments.push_back(&launch.parameters[parameter.offset]);
-    const auto& [grid, block, shared_bytes, cooperative] = launch.shape;
+    const auto& [grid, block, shared_bytes, attributes] = launch.shape;
     required(parameters) = {const_cast<void*>(launch.key),
                             {grid.x, grid.y, grid.z},
                             {block.x, block.y, block.z},

@@ -12,6 +12,12 @@ cudaError_t launch(const void* kernel, const LaunchShape& shape, void** argument
   });
 }
 
+LaunchShape shape_of(const cudaLaunchConfig_t* config) {
+  LaunchShape shape{to_dim3(required(config).gridDim), to_dim3(config->blockDim), config->dynamicSmemBytes};
+  shape.attributes.apply(attributes_of(*config));
+  return shape;
+}
+
 /// For hints to caches that the engine does not have.
 cudaError_t check_kernel(const void* kernel) {
   return call([&](Runtime& runtime) { runtime.kernel(kernel); });
@@ -26,14 +32,13 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
 
 cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                                         size_t shared_bytes, cudaStream_t stream) {
-  return launch(kernel, {to_dim3(grid), to_dim3(block), shared_bytes, true}, arguments, stream);
+  return launch(kernel, {to_dim3(grid), to_dim3(block), shared_bytes, {.cooperative = true}}, arguments, stream);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
   return call([&](Runtime& runtime) {
-    LaunchShape shape{to_dim3(required(config).gridDim), to_dim3(config->blockDim), config->dynamicSmemBytes};
-    apply_attributes(shape, config->attrs, config->numAttrs);
-    runtime.streams.submit(config->stream, prepare_launch(runtime.kernel(kernel), shape, arguments));
+    KernelLaunch prepared = prepare_launch(runtime.kernel(kernel), shape_of(config), arguments);
+    runtime.streams.submit_launch(config->stream, std::move(prepared), attributes_of(*config));
   });
 }
 
@@ -87,4 +92,14 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* kernel, int blocks, int threads) {
   return call(
       [&](Runtime& runtime) { required(bytes) = runtime.kernel(kernel).available_shared_bytes(blocks, threads); });
+}
+
+cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* kernel, const cudaLaunchConfig_t* config) {
+  return call(
+      [&](Runtime& runtime) { required(clusters) = runtime.kernel(kernel).resident_clusters(shape_of(config)); });
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* kernel, const cudaLaunchConfig_t* config) {
+  return call(
+      [&](Runtime& runtime) { required(blocks) = runtime.kernel(kernel).max_cluster_blocks(shape_of(config)); });
 }

@@ -16,23 +16,14 @@ namespace {
 /// Stands in for a count that is unknown. It is the largest that never limits a launch or occupancy.
 constexpr std::uint32_t nominal_registers = 32;
 
-struct Objection {
-  cudaError_t status;
-  std::string message;
-  std::string hint;
-};
-
-std::string text(const Dim3& size) {
-  return std::to_string(size.x) + " x " + std::to_string(size.y) + " x " + std::to_string(size.z);
-}
-
 std::optional<Objection> object_to_size(const std::string& what, const Dim3& size, const Dim3& most) {
   if (size.x == 0 || size.y == 0 || size.z == 0) {
-    return Objection{cudaErrorInvalidConfiguration, "its " + what + " of " + text(size) + " is empty",
+    return Objection{cudaErrorInvalidConfiguration, "its " + what + " of " + size_text(size) + " is empty",
                      "round the size up, and skip the launch when there is no work"};
   }
   if (size.x <= most.x && size.y <= most.y && size.z <= most.z) return std::nullopt;
-  return Objection{cudaErrorInvalidConfiguration, "its " + what + " of " + text(size) + " exceeds " + text(most)};
+  return Objection{cudaErrorInvalidConfiguration,
+                   "its " + what + " of " + size_text(size) + " exceeds " + size_text(most)};
 }
 
 std::optional<Objection> object_to_registers(const engine::Kernel& kernel, RegisterCounts& counts,
@@ -82,7 +73,7 @@ std::optional<Objection> object_to_cooperative_grid(const engine::Kernel& kernel
 }
 
 std::optional<Objection> object_to(const engine::Kernel& kernel, RegisterCounts& registers, const LaunchShape& shape,
-                                   std::uint32_t shared_limit) {
+                                   std::uint32_t shared_limit, const ClusterSettings& clusters) {
   if (auto objection = object_to_size("grid", shape.grid, {0x7fffffff, 65535, 65535})) return objection;
   if (auto objection = object_to_size("block", shape.block, {1024, 1024, 64})) return objection;
   const std::uint64_t threads = shape.block.volume();
@@ -94,11 +85,28 @@ std::optional<Objection> object_to(const engine::Kernel& kernel, RegisterCounts&
                                       : "its __launch_bounds__ allow " + std::to_string(kernel.max_threads))};
   }
   if (kernel.required_threads && *kernel.required_threads != shape.block) {
-    return Objection{cudaErrorInvalidValue, "it requires a block of " + text(*kernel.required_threads)};
+    return Objection{cudaErrorInvalidValue, "it requires a block of " + size_text(*kernel.required_threads)};
   }
   if (shape.dynamic_shared_bytes > shared_limit) return objection_to_shared(kernel, shape, shared_limit);
   if (auto objection = object_to_registers(kernel, registers, threads)) return objection;
-  return shape.cooperative ? object_to_cooperative_grid(kernel, registers, shape) : std::nullopt;
+  if (auto objection = ClusterRules(kernel, clusters).object_to(shape)) return objection;
+  return shape.attributes.cooperative ? object_to_cooperative_grid(kernel, registers, shape) : std::nullopt;
+}
+
+void set_cluster_attribute(const engine::Kernel& kernel, ClusterSettings& settings, cudaFuncAttribute attribute,
+                           int value) {
+  require(value >= 0);
+  if (attribute == cudaFuncAttributeNonPortableClusterSizeAllowed) {
+    settings.allows_non_portable_size = value != 0;
+  } else if (attribute == cudaFuncAttributeClusterSchedulingPolicyPreference) {
+    require(value <= cudaClusterSchedulingPolicyLoadBalancing);
+    settings.scheduling_policy = value;
+  } else {
+    require(attribute >= cudaFuncAttributeRequiredClusterWidth && attribute <= cudaFuncAttributeRequiredClusterDepth);
+    require(!kernel.required_cluster, cudaErrorNotPermitted);
+    const std::array axes{&settings.required.x, &settings.required.y, &settings.required.z};
+    *axes.at(attribute - cudaFuncAttributeRequiredClusterWidth) = value;
+  }
 }
 
 std::span<const std::byte> packed_arguments(void** extra) {
@@ -154,6 +162,13 @@ cudaFuncAttributes LoadedKernel::attributes(bool counts_registers) const {
   attributes.binaryVersion = modelled_gpu().architecture;
   attributes.maxDynamicSharedSizeBytes = static_cast<int>(dynamic_shared_limit());
   attributes.preferredShmemCarveout = function.shared_carveout;
+  const Dim3 cluster = cluster_rules().required().value_or(Dim3{0, 0, 0});
+  attributes.clusterDimMustBeSet = kernel.needs_cluster ? 1 : 0;
+  attributes.requiredClusterWidth = static_cast<int>(cluster.x);
+  attributes.requiredClusterHeight = static_cast<int>(cluster.y);
+  attributes.requiredClusterDepth = static_cast<int>(cluster.z);
+  attributes.clusterSchedulingPolicyPreference = function.clusters.scheduling_policy;
+  attributes.nonPortableClusterSizeAllowed = function.clusters.allows_non_portable_size ? 1 : 0;
   return attributes;
 }
 
@@ -165,10 +180,7 @@ void LoadedKernel::set_attribute(cudaFuncAttribute attribute, int value) const {
     require(value >= -1 && value <= 100);
     function.shared_carveout = value;
   } else {
-    require(attribute >= cudaFuncAttributeClusterDimMustBeSet && attribute < cudaFuncAttributeMax);
-    // This only permits larger clusters, and CuTe DSL sets it on every kernel.
-    if (attribute == cudaFuncAttributeNonPortableClusterSizeAllowed) return;
-    refuse("the CPU engine does not implement thread block clusters");
+    set_cluster_attribute(kernel, function.clusters, attribute, value);
   }
 }
 
@@ -188,14 +200,29 @@ std::uint64_t LoadedKernel::available_shared_bytes(int blocks, int threads) cons
   return bytes;
 }
 
+int LoadedKernel::resident_clusters(const LaunchShape& shape) const {
+  const std::optional<Dim3> size = cluster_rules().size_for(shape.attributes);
+  require(size.has_value(), cudaErrorInvalidClusterSize);
+  // The grid does not matter here, and programs often leave it unset.
+  require(!cluster_rules().object_to({*size, shape.block, 0, shape.attributes}), cudaErrorInvalidClusterSize);
+  const int blocks = resident_blocks(static_cast<int>(shape.block.volume()), shape.dynamic_shared_bytes);
+  return static_cast<int>(modelled_gpu().resident_clusters(size->volume(), blocks));
+}
+
+int LoadedKernel::max_cluster_blocks(const LaunchShape& shape) const {
+  if (resident_blocks(static_cast<int>(shape.block.volume()), shape.dynamic_shared_bytes) == 0) return 0;
+  const std::optional<Dim3> size = cluster_rules().required();
+  return static_cast<int>(size ? size->volume() : cluster_rules().max_blocks());
+}
+
 engine::KernelParameter LoadedKernel::parameter(std::size_t index) const {
   require(index < kernel.parameters.size());
   return kernel.parameters[index];
 }
 
 void check_shape(const engine::Kernel& kernel, RegisterCounts& registers, const LaunchShape& shape,
-                 std::uint32_t dynamic_shared_limit, const CallSite* site) {
-  const auto objection = object_to(kernel, registers, shape, dynamic_shared_limit);
+                 std::uint32_t dynamic_shared_limit, const ClusterSettings& clusters, const CallSite* site) {
+  const auto objection = object_to(kernel, registers, shape, dynamic_shared_limit, clusters);
   if (!objection) return;
   report({.kind = FindingKind::launch_error,
           .message = kernel_display_name(kernel.name) + " was not launched: " + objection->message,
@@ -209,11 +236,14 @@ KernelLaunch prepare_launch(const LoadedKernel& loaded, const LaunchShape& shape
                             const CallSite* site) {
   const engine::Kernel& kernel = loaded.kernel;
   const std::shared_ptr<RegisterCounts>& registers = loaded.function.library->registers();
-  check_shape(kernel, *registers, shape, loaded.dynamic_shared_limit(), site);
+  if (kernel.required_cluster &&
+      loaded.module->source().find_function(kernel.name)->directives.contains("blocksareclusters"))
+    refuse("the CPU engine does not implement .blocksareclusters, with which a grid counts clusters");
+  check_shape(kernel, *registers, shape, loaded.dynamic_shared_limit(), loaded.function.clusters, site);
   KernelLaunch launch{loaded.module, &kernel,
                       shape,         std::vector<std::byte>(kernel.parameter_bytes),
                       loaded.key,    site != nullptr ? *site : CallSite::here(),
-                      registers};
+                      registers,     loaded.cluster_rules().size_for(shape.attributes)};
   if (kernel.parameters.empty()) return launch;
   require((arguments == nullptr) != (extra == nullptr));
   if (extra != nullptr) {
@@ -229,20 +259,13 @@ KernelLaunch prepare_launch(const LoadedKernel& loaded, const LaunchShape& shape
   return launch;
 }
 
-void apply_attributes(LaunchShape& shape, const cudaLaunchAttribute* attributes, unsigned count) {
-  require(count == 0 || attributes != nullptr);
-  // The others are hints to the scheduler and the caches.
-  for (const cudaLaunchAttribute& attribute : std::span(attributes, count)) {
-    if (attribute.id == cudaLaunchAttributeCooperative) shape.cooperative = attribute.val.cooperative != 0;
-    const auto& cluster = attribute.val.clusterDim;
-    if (attribute.id == cudaLaunchAttributeClusterDimension && Dim3{cluster.x, cluster.y, cluster.z}.volume() > 1) {
-      refuse("the CPU engine does not implement thread block clusters");
-    }
-    if (attribute.id == cudaLaunchAttributeProgrammaticEvent ||
-        attribute.id == cudaLaunchAttributeLaunchCompletionEvent) {
-      refuse("the CPU engine does not implement events that a launch records");
-    }
-  }
+void set_attributes(KernelLaunch& launch, const LaunchAttributes& attributes) {
+  const Function& function = library_registry().function(launch.key);
+  LaunchShape shape = launch.shape;
+  shape.attributes = attributes;
+  check_shape(*launch.kernel, *launch.registers, shape, shape.dynamic_shared_bytes, function.clusters);
+  launch.shape = shape;
+  launch.cluster = ClusterRules(*launch.kernel, function.clusters).size_for(attributes);
 }
 
 }  // namespace warpgauge::cuda

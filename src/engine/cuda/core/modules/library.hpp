@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/cuda/core/handle_table.hpp"
+#include "engine/cuda/core/modules/cluster_rules.hpp"
 #include "engine/cuda/core/modules/register_counts.hpp"
 #include "engine/engine.hpp"
 
@@ -62,6 +63,7 @@ struct Function {
   std::string name;
   std::optional<std::uint32_t> dynamic_shared_limit;
   int shared_carveout = -1;
+  ClusterSettings clusters;
 };
 
 struct Variable {

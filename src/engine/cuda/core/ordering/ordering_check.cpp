@@ -76,6 +76,11 @@ void OrderingCheck::check(Position& position, Work work, std::span<const engine:
   for (const engine::BufferAccess& access : accesses) {
     if (reads_flag(access.use)) acquire_signals(position, access);
   }
+  Position early = position;
+  if (position.early_clock) early.clock = *position.early_clock;
+  for (const engine::BufferAccess& access : accesses) {
+    if (access.is_early && reads_flag(access.use)) acquire_signals(early, access);
+  }
   std::vector<std::shared_ptr<const Accessor>> accessors;
   for (const engine::BufferAccess& access : accesses) {
     const Accessor& later = *accessors.emplace_back(
@@ -84,9 +89,10 @@ void OrderingCheck::check(Position& position, Work work, std::span<const engine:
     for (const ByteSpan& span : access.spans) {
       histories_[access.allocation.serial].find_conflicts(
           span, access.use, [&](const Accessor& earlier, std::uint64_t offset) {
-            if (can_race(earlier.use, later.use) && !order_.precedes(earlier.work, position) &&
+            if (can_race(earlier.use, later.use) &&
+                !order_.precedes(earlier.work, access.is_early ? early : position) &&
                 reported.emplace(earlier.work.site, earlier.use).second)
-              report_race(access.allocation, offset, earlier, later);
+              report_race(access.allocation, offset, earlier, later, order_.precedes(earlier.work, position));
           });
     }
   }
@@ -96,9 +102,9 @@ void OrderingCheck::check(Position& position, Work work, std::span<const engine:
 
 // A loop often repeats a race with values that no longer change, and that warning would add nothing to the error.
 void OrderingCheck::report_race(const engine::AllocationInfo& allocation, std::uint64_t offset, const Accessor& earlier,
-                                const Accessor& later) {
+                                const Accessor& later, bool lacks_grid_wait) {
   const std::pair<CallSite, CallSite> calls = std::minmax(earlier.work.site, later.work.site);
-  Finding finding = stream_race_finding(allocation, offset, earlier, later);
+  Finding finding = stream_race_finding(allocation, offset, earlier, later, lacks_grid_wait);
   if (finding.severity == Severity::error) racing_calls_.insert(calls);
   if (finding.severity == Severity::error || !racing_calls_.contains(calls)) report(std::move(finding));
 }

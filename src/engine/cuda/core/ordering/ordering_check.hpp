@@ -86,7 +86,7 @@ class OrderingCheck final : private HostFaultHandler {
   void restore_opened_pages();
   void note_wait_locked(const VectorClock& clock, std::uint64_t last_submission);
   void report_race(const engine::AllocationInfo& allocation, std::uint64_t offset, const Accessor& earlier,
-                   const Accessor& later);
+                   const Accessor& later, bool lacks_grid_wait);
   void acquire_signals(Position& position, const engine::BufferAccess& access);
   void remember(const Position& position, const engine::BufferAccess& access,
                 const std::shared_ptr<const Accessor>& accessor);

@@ -39,7 +39,7 @@ void add_lines_of(const Accessor& accessor, Finding& finding) {
 }  // namespace
 
 Finding stream_race_finding(const engine::AllocationInfo& allocation, std::uint64_t offset, const Accessor& earlier,
-                            const Accessor& later) {
+                            const Accessor& later, bool lacks_grid_wait) {
   const std::string first = work_at_line(earlier.work), second = work_at_line(later.work);
   const bool in_one_graph = later.work.graph_launch != 0 && later.work.graph_launch == earlier.work.graph_launch;
   Finding finding{.kind = FindingKind::race,
@@ -53,6 +53,12 @@ Finding stream_race_finding(const engine::AllocationInfo& allocation, std::uint6
                                              second + "; or use one stream for both",
                   .kernel = later.work.is_kernel ? later.work.name : "",
                   .buffer = allocation.name};
+  if (lacks_grid_wait) {
+    finding.message = second + " " + verb_of_use(later.use) + " " + byte_of(allocation, offset) +
+                      " before griddepcontrol.wait, while " + first + ", which " + verb_of_use(earlier.use) +
+                      " it, may still be running";
+    finding.hint = "a programmatic dependent launch must call cudaGridDependencySynchronize() before this access";
+  }
   if (later.use == Use::host_free) {
     finding.message = second + " frees " + describe(allocation) + " before the host has waited for " + first +
                       ", which " + verb_of_use(earlier.use) + " it";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -16,6 +17,15 @@ struct Position {
   VectorClock clock;               ///< Covers the operation itself, and all that streams and events order before it.
   std::uint64_t number = 0;        ///< Counts operations as they start.
   std::uint64_t graph_launch = 0;  ///< The `submission`, for a node of a graph.
+
+  // A programmatic dependent launch may start once the kernel before it has run griddepcontrol.launch_dependents. Until
+  // it runs griddepcontrol.wait itself, it is not ordered after that kernel.
+
+  VectorClock before_clock;  ///< The `clock`, without the operation itself.
+  /// For such a launch, the work that has finished when it starts.
+  std::optional<VectorClock> early_clock;
+  /// For a kernel that has let its dependents start, the work that had finished by then.
+  std::optional<VectorClock> trigger_clock;
 };
 
 /// An operation that has run.

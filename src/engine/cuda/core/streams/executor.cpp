@@ -15,9 +15,20 @@ namespace {
 
 constexpr std::size_t most_held_output = 1 << 20;
 
-Position position_of(const Step& step) {
+bool may_start_early(const Operation& operation) {
+  const auto* launch = std::get_if<KernelLaunch>(&operation);
+  return launch != nullptr && launch->shape.attributes.may_start_early;
+}
+
+Position position_of(const Step& step, const Operation& operation) {
   Position position{step.timeline, step.number};
   for (const WorkQueue::Ticket& earlier : step.after) position.clock.join(earlier->clock);
+  if (!may_start_early(operation)) return position;
+  position.early_clock.emplace();
+  for (const WorkQueue::Ticket& earlier : step.after) {
+    const bool overlaps = earlier->timeline == step.timeline && earlier->trigger_clock;
+    position.early_clock->join(overlaps ? *earlier->trigger_clock : earlier->clock);
+  }
   return position;
 }
 
@@ -73,9 +84,10 @@ void Executor::execute(const Operation& operation, Step& step) {
   if (fault_ != cudaSuccess) return;
   try {
     const OrderingCheck::DeviceWork device_work;
-    Position position = position_of(step);
+    Position position = position_of(step, operation);
     run_at(position, operation);
     step.clock = std::move(position.clock);
+    step.trigger_clock = std::move(position.trigger_clock);
   } catch (const ApiFailure& failure) {
     // A transfer that was valid when submitted has met freed memory, where a GPU would fault.
     fault_ = failure.status == cudaErrorInvalidValue ? cudaErrorIllegalAddress : failure.status;
@@ -92,6 +104,7 @@ void Executor::call_back(const std::function<void(cudaError_t)>& callback, Step&
 }
 
 void Executor::run_at(Position& position, const Operation& operation) {
+  position.before_clock = position.clock;
   ordering_.begin_operation(position);
   running_position_ = &position;
   std::visit([this](const auto& work) { this->run(work); }, operation);
@@ -131,7 +144,8 @@ void Executor::run_alone(const KernelLaunch& launch) {
   std::optional<engine::FootprintRecorder> footprint;
   if (records_accesses())
     footprint.emplace(
-        [&](const engine::AllocationInfo& allocation) { return ordering_.is_contended(allocation, position); });
+        [&](const engine::AllocationInfo& allocation) { return ordering_.is_contended(allocation, position); },
+        launch.shape.attributes.may_start_early && position.early_clock);
   bool was_overlapped = false;
   const auto let_other_work_run = [&](engine::Spin spin) {
     if (footprint && footprint->talks_to_host()) ordering_.note_host_wait(position.clock, position.submission);
@@ -143,9 +157,10 @@ void Executor::run_alone(const KernelLaunch& launch) {
   engine::LaunchResult result = engine_.launch(
       *launch.kernel, {.grid = launch.shape.grid,
                        .block = launch.shape.block,
+                       .cluster = launch.cluster,
                        .dynamic_shared_bytes = static_cast<std::uint32_t>(launch.shape.dynamic_shared_bytes),
                        .parameters = launch.parameters,
-                       .cooperative = launch.shape.cooperative,
+                       .cooperative = launch.shape.attributes.cooperative,
                        .textures = &textures_,
                        .extra_check = footprint ? &*footprint : nullptr,
                        .let_other_work_run = let_other_work_run});
@@ -154,6 +169,10 @@ void Executor::run_alone(const KernelLaunch& launch) {
   } else if (footprint) {
     if (footprint->talks_to_host()) ordering_.note_host_wait(position.clock, position.submission);
     check_accesses({launch.kernel->name, launch.site, true}, footprint->accesses());
+    if (footprint->trigger() != engine::Trigger::never) {
+      const bool is_early = footprint->trigger() == engine::Trigger::before_wait && position.early_clock;
+      position.trigger_clock = is_early ? *position.early_clock : position.before_clock;
+    }
   }
   for (Finding& finding : result.findings) {
     add_launching_line(launch, finding);
@@ -271,6 +290,9 @@ void Executor::run(const Graph& graph) {
       position.clock.join(earlier.position.clock);
       if (!timeline && !std::exchange(earlier.is_continued, true)) timeline = earlier.position.timeline;
     }
+    // A capture turns a dependent launch into a programmatic edge.
+    if (node.dependencies.size() == 1 && may_start_early(node.operation))
+      position.early_clock = finished.at(node.dependencies.front()).position.trigger_clock;
     position.timeline = timeline ? *timeline : ordering_.branch_timeline(whole.timeline, branches++);
     static const Operation disabled = EmptyOperation{};
     run_at(position, node.enabled ? node.operation : disabled);

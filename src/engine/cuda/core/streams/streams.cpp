@@ -106,7 +106,8 @@ std::vector<WorkQueue::Ticket> Streams::outstanding_work(ContextHandle context) 
 }
 
 void Streams::begin_wait(const WorkQueue::Ticket& ticket) {
-  if (ticket && outstanding_.size() == 1 && outstanding_.contains(ticket->timeline) && queue_.has_one_host_thread())
+  if (ticket && outstanding_.size() == 1 && outstanding_.contains(ticket->timeline) && queue_.has_one_host_thread() &&
+      (!last_early_launch_ || queue_.is_done(last_early_launch_)))
     executor_.skip_accesses_until(ticket->number);
 }
 
@@ -141,6 +142,21 @@ WorkQueue::Ticket Streams::submit(cudaStream_t handle, Operation operation, std:
   stream.capture_dependencies = {
       handle_of(graphs_.add_node(*stream.capture->graph, dependencies, std::move(operation)))};
   return nullptr;
+}
+
+void Streams::submit_launch(cudaStream_t handle, KernelLaunch launch, std::span<const cudaLaunchAttribute> attributes) {
+  // A GPU may record these events while the kernel is still running. Here they follow its end, which is allowed too.
+  std::vector<cudaEvent_t> recorded;
+  for (const cudaLaunchAttribute& attribute : attributes) {
+    if (attribute.id == cudaLaunchAttributeProgrammaticEvent) recorded.push_back(attribute.val.programmaticEvent.event);
+    if (attribute.id == cudaLaunchAttributeLaunchCompletionEvent)
+      recorded.push_back(attribute.val.launchCompletionEvent.event);
+  }
+  for (cudaEvent_t event : recorded) require((events[event].flags & cudaEventDisableTiming) != 0);
+  const bool may_start_early = launch.shape.attributes.may_start_early;
+  const WorkQueue::Ticket ticket = submit(handle, std::move(launch));
+  if (may_start_early && ticket) last_early_launch_ = ticket;
+  for (cudaEvent_t event : recorded) record(event, handle, false);
 }
 
 void Streams::record(cudaEvent_t event, cudaStream_t handle, bool external) {

@@ -65,6 +65,8 @@ class Streams {
 
   /// Returns the ticket to wait for, which is null if the operation was captured. It also runs after `also_after`.
   WorkQueue::Ticket submit(cudaStream_t handle, Operation operation, std::vector<WorkQueue::Ticket> also_after = {});
+  /// Submits a launch, and records the events that its attributes name.
+  void submit_launch(cudaStream_t handle, KernelLaunch launch, std::span<const cudaLaunchAttribute> attributes);
   /// Submits a synchronous call to the default stream. If `host_waits`, the caller must then wait for the ticket.
   WorkQueue::Ticket submit_synchronous(const Operation& operation, bool host_waits);
   /// Like submit(), for work that takes less time than passing it to the queue's thread would.
@@ -125,6 +127,8 @@ class Streams {
   WorkQueue::Clock::time_point last_submission_time_;
   HandleTable<Stream, cudaStream_t> streams_;
   std::vector<std::shared_ptr<Capture>> captures_;
+  /// The latest programmatic dependent launch. Until it has run, even the work of a single stream can race.
+  WorkQueue::Ticket last_early_launch_;
 };
 
 }  // namespace warpgauge::cuda

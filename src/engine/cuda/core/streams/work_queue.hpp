@@ -23,7 +23,8 @@ struct Step {
   /// The queue's lock guards this. A step that could not be queued counts as done, so nothing waits for it for ever.
   bool is_done = true;
 
-  VectorClock clock;  ///< Valid once it is done.
+  VectorClock clock;                         ///< Valid once it is done.
+  std::optional<VectorClock> trigger_clock;  ///< See Position::trigger_clock. It too is valid once the step is done.
   // The API lock guards these.
   bool was_queried = false;
   bool was_waited_for = false;

@@ -68,6 +68,7 @@ Signature signature_of(const std::string& form) {
   const Type type = types.back();
   const Type count = Type::u32;
   if (form.find('+') != std::string::npos) return {type, {type, type, type}};
+  if (form.ends_with("e2m1x2.f32")) return {Type::b16, {type, type}};
   if (opcode == "cvt") {
     const bool packs_two = type == Type::f32 && ptx::name_of(types[0]).ends_with("x2");
     return {types[0], std::vector(packs_two ? 2 : 1, type)};

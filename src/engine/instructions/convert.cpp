@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "engine/instructions/convert.hpp"
 
-#include "engine/instructions/scalar.hpp"
+#include <algorithm>
 
 namespace warpgauge::engine {
 namespace {
@@ -20,9 +20,9 @@ s128 source_integer(u64 value, const ScalarMode& mode) {
 }
 
 // .ftz concerns only f32.
-u64 source_float(u64 value, const ScalarMode& mode) {
-  if (!mode.flush || mode.other_type != Type::f32) return value;
-  return formats::f32.is_nan(value) ? formats::f32.nan() : formats::f32.flushed(value);
+u64 source_float(u64 value, FloatFormat format, const ScalarMode& mode) {
+  if (!mode.flush || format != formats::f32) return value;
+  return format.is_nan(value) ? format.nan() : format.flushed(value);
 }
 
 u64 integer_to_integer(const Inputs& in, const ScalarMode& mode) {
@@ -40,7 +40,7 @@ u64 float_to_integer(const Inputs& in, const ScalarMode& mode) {
   const FloatFormat format = format_of(mode.other_type);
   if (format.is_nan(in.a)) return mode.other_type == Type::f64 || mode.bits() == 64 ? u64{1} << (mode.bits() - 1) : 0;
   const double whole =
-      soft::to_double(format, soft::round_to_integral(format, source_float(in.a, mode), mode.rounding));
+      soft::to_double(format, soft::round_to_integral(format, source_float(in.a, format, mode), mode.rounding));
   return static_cast<u64>(
       clamp_to(static_cast<s128>(std::clamp(whole, -0x1p65, 0x1p65)), mode.bits(), mode.is_signed()));
 }
@@ -52,20 +52,13 @@ u64 converted_nan(u64 value, FloatFormat from, FloatFormat to) {
   return (from.is_negative(value) ? to.sign() : 0) | to.infinity() | to.quiet_bit() | payload;
 }
 
-u64 convert_float(u64 value, const ScalarMode& mode) {
+u64 float_to_float(const Inputs& in, const ScalarMode& mode) {
   const FloatFormat from = format_of(mode.other_type);
-  const FloatFormat to = format_of(mode.type);
-  value = source_float(value, mode);
-  if (from.is_nan(value)) return mode.saturate ? 0 : converted_nan(value, from, to);
-  if (mode.variant == 1) value = soft::round_to_integral(from, value, mode.rounding);
-  u64 result = soft::convert(to, from, value, mode.rounding);
-  if (mode.finite && to.is_infinite(result)) result = (result & to.sign()) | to.largest();
-  ScalarMode finishing = mode;
-  finishing.flush &= mode.type == Type::f32;
-  return finish_float(result, to, finishing);
+  const bool rounds_to_whole = mode.variant == 1 && !from.is_nan(in.a);
+  const u64 value =
+      rounds_to_whole ? soft::round_to_integral(from, source_float(in.a, from, mode), mode.rounding) : in.a;
+  return convert_float(value, from, format_of(mode.type), mode);
 }
-
-u64 float_to_float(const Inputs& in, const ScalarMode& mode) { return convert_float(in.a, mode); }
 
 // The hardware only moves the bits, so a NaN keeps them.
 u64 bfloat_to_float(const Inputs& in, const ScalarMode& mode) { return finish_float(in.a << 16, formats::f32, mode); }
@@ -73,16 +66,7 @@ u64 bfloat_to_float(const Inputs& in, const ScalarMode& mode) { return finish_fl
 u64 float_to_tf32(const Inputs& in, const ScalarMode& mode) {
   constexpr unsigned shift = formats::f32.fraction_bits - formats::tf32.fraction_bits;
   const bool truncates_nan = mode.rounding == Rounding::nearest_away && formats::f32.is_nan(in.a);
-  return (truncates_nan ? in.a >> shift : convert_float(in.a, mode)) << shift;
-}
-
-u64 two_floats_to_pair(const Inputs& in, const ScalarMode& mode) {
-  return convert_float(in.a, mode) << format_of(mode.type).bits() | convert_float(in.b, mode);
-}
-
-u64 pair_to_pair(const Inputs& in, const ScalarMode& mode) {
-  const unsigned bits = format_of(mode.other_type).bits();
-  return two_floats_to_pair({in.a >> bits, in.a & low_mask(bits)}, mode);
+  return (truncates_nan ? in.a >> shift : float_to_float(in, mode)) << shift;
 }
 
 // The variant is the width of each of the two; `c` fills what they leave.
@@ -108,11 +92,7 @@ bool is_pair(Type type) { return unpacked(type) != type || type == Type::e4m3x2 
 ScalarFunction choose(const ScalarMode& mode) {
   const Type to = mode.type;
   const Type from = mode.other_type;
-  if (is_pair(from) || is_pair(to)) {
-    if (!ptx::is_float(to) || !ptx::is_float(from) || !is_pair(to) || (!is_pair(from) && from != Type::f32))
-      Decoder::refuse();
-    return is_pair(from) ? pair_to_pair : two_floats_to_pair;
-  }
+  if (is_pair(from) || is_pair(to)) Decoder::refuse();
   if (from == Type::tf32 || (to == Type::tf32 && from != Type::f32)) Decoder::refuse();
   if (!ptx::is_float(from)) return ptx::is_float(to) ? integer_to_float : integer_to_integer;
   if (!ptx::is_float(to)) return float_to_integer;
@@ -121,9 +101,20 @@ ScalarFunction choose(const ScalarMode& mode) {
 
 }  // namespace
 
+u64 convert_float(u64 value, FloatFormat from, FloatFormat to, const ScalarMode& mode) {
+  value = source_float(value, from, mode);
+  if (from.is_nan(value)) return mode.saturate ? 0 : converted_nan(value, from, to);
+  u64 result = soft::convert(to, from, value, mode.rounding);
+  if (mode.finite && to.is_infinite(result)) result = (result & to.sign()) | to.largest();
+  ScalarMode finishing = mode;
+  finishing.flush &= to == formats::f32;
+  return finish_float(result, to, finishing);
+}
+
 void decode_convert(Decoder& decoder) {
   decoder.classify(InstructionClass::conversion);
   if (decoder.take("pack")) return decode_pack(decoder);
+  if (decode_packed_convert(decoder)) return;
   ScalarMode mode{.type = decoder.take_type(), .other_type = decoder.take_type()};
   for (const Type type : {mode.type, mode.other_type}) {
     if (type == Type::pred || type == Type::b128 || type >= Type::texref) Decoder::refuse();
@@ -141,7 +132,6 @@ void decode_convert(Decoder& decoder) {
   mode.finite = decoder.take("satfinite");
   const ScalarFunction function = choose(mode);
   if (function == integer_to_integer) decoder.info().flow = UndefinedFlow::copy;
-  if (function == two_floats_to_pair) return emit_scalar(decoder, function, mode, mode.type, {Type::f32, Type::f32});
   emit_scalar(decoder, function, mode, mode.type, {mode.other_type});
 }
 

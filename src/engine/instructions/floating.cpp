@@ -1,5 +1,7 @@
 // Floating-point arithmetic that is rounded exactly.
 
+#include "engine/instructions/floating.hpp"
+
 #include <cfenv>
 
 #include "engine/instructions/scalar.hpp"
@@ -9,8 +11,6 @@ namespace warpgauge::engine {
 namespace {
 
 using ptx::Type;
-
-enum ExtremeFlags : u32 { wants_maximum = 1, keeps_nan = 2, xor_sign = 4, of_magnitudes = 8 };
 
 // An operation on inputs that .ftz has been applied to.
 using Operation = u64 (*)(FloatFormat, const Inputs&, const ScalarMode&);
@@ -67,7 +67,7 @@ u64 copy_sign(FloatFormat format, const Inputs& in, const ScalarMode&) {
 }
 
 u64 extreme(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
-  const bool by_magnitude = (mode.variant & xor_sign) != 0;
+  const bool by_magnitude = (mode.variant & (xor_sign | of_magnitudes)) != 0;
   const u64 a = by_magnitude ? format.magnitude(in.a) : in.a;
   const u64 b = by_magnitude ? format.magnitude(in.b) : in.b;
   const bool gives_nan =
@@ -79,13 +79,12 @@ u64 extreme(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
   };
   const bool takes_b =
       format.is_nan(a) || (!format.is_nan(b) && (rank(a) < rank(b)) == ((mode.variant & wants_maximum) != 0));
-  return (takes_b ? b : a) | (by_magnitude ? (in.a ^ in.b) & format.sign() : 0);
+  return (takes_b ? b : a) | ((mode.variant & xor_sign) != 0 ? (in.a ^ in.b) & format.sign() : 0);
 }
 
 // The form of sm_100 with three inputs. Its .abs compares and returns magnitudes.
 u64 extreme_of_three(FloatFormat format, const Inputs& in, const ScalarMode& mode) {
-  const auto input = [&](u64 value) { return (mode.variant & of_magnitudes) != 0 ? format.magnitude(value) : value; };
-  return extreme(format, {extreme(format, {input(in.a), input(in.b)}, mode), input(in.c)}, mode);
+  return extreme(format, {extreme(format, in, mode), in.c}, mode);
 }
 
 // Runs an f32 operation on both halves of 64-bit operands.
@@ -94,6 +93,15 @@ u64 on_both_floats(const Inputs& in, const ScalarMode& mode) {
   constexpr u64 low = 0xffffffff;
   return (function({in.a & low, in.b & low, in.c & low}, mode) & low) |
          function({in.a >> 32, in.b >> 32, in.c >> 32}, mode) << 32;
+}
+
+// Runs an f32 operation whose first `count` inputs have the narrower `other_type`.
+template <ScalarFunction function, unsigned count>
+u64 on_widened(const Inputs& in, const ScalarMode& mode) {
+  const auto widen = [&](u64 value) {
+    return soft::convert(formats::f32, format_of(mode.other_type), value, mode.rounding);
+  };
+  return function({widen(in.a), count == 2 ? widen(in.b) : in.b, in.c}, mode);
 }
 
 // The variant counts through finite, infinite, number, notanumber, normal and subnormal. Zero counts as normal.
@@ -147,15 +155,32 @@ void decode_float_pair(Decoder& decoder) {
   emit_scalar(decoder, on_both_floats<finished<flushed_early<multiply_add>>>, mode, pair, {pair, pair, pair});
 }
 
+void decode_mixed_precision(Decoder& decoder, const ScalarMode& mode) {
+  const std::string& opcode = decoder.opcode();
+  const Type narrow = mode.other_type;
+  decoder.classify(InstructionClass::floating, opcode == "fma" ? 2 : 1);
+  if (opcode == "add") return emit_scalar(decoder, on_widened<finished<add>, 1>, mode, Type::f32, {narrow, Type::f32});
+  if (opcode == "sub")
+    return emit_scalar(decoder, on_widened<finished<subtract>, 1>, mode, Type::f32, {narrow, Type::f32});
+  if (opcode != "fma") Decoder::refuse();
+  emit_scalar(decoder, on_widened<finished<multiply_add>, 2>, mode, Type::f32, {narrow, narrow, Type::f32});
+}
+
 }  // namespace
+
+u32 float_extreme(u32 a, u32 b, u32 flags) { return extreme(formats::f32, {a, b}, {.variant = flags}); }
 
 void decode_floating(Decoder& decoder) {
   if (decoder.take("f32x2")) return decode_float_pair(decoder);
   const std::string& opcode = decoder.opcode();
   ScalarMode mode{.type = decoder.take_type({Type::f16, Type::f16x2, Type::bf16, Type::bf16x2, Type::f32, Type::f64})};
   mode.rounding = take_rounding(decoder).value_or(Rounding::nearest_even);
-  mode.flush = decoder.take("ftz");
   mode.saturate = decoder.take("sat");
+  if (const auto narrow = mode.type == Type::f32 ? decoder.take_one_of({"f16", "bf16"}) : std::nullopt) {
+    mode.other_type = *narrow == 0 ? Type::f16 : Type::bf16;
+    return decode_mixed_precision(decoder, mode);
+  }
+  mode.flush = decoder.take("ftz");
   mode.relu = decoder.take("relu");
   const auto emit = [&](ScalarFunction function, std::size_t inputs, u32 flops) {
     decoder.classify(InstructionClass::floating, unpacked(mode.type) == mode.type ? flops : 2 * flops);
@@ -177,10 +202,11 @@ void decode_floating(Decoder& decoder) {
     if (decoder.instruction().operands.size() == 4) {
       if (decoder.take("abs")) mode.variant |= of_magnitudes;
       decoder.classify(InstructionClass::floating, 0);
-      // The vectorized handlers have the same names, but take two inputs.
+      // The handlers that have the form's own name take two inputs.
       return emit_scalar_step(
           decoder, finished<extreme_of_three>, mode, {decoder.operand(0), mode.type},
-          {{decoder.operand(1), mode.type}, {decoder.operand(2), mode.type}, {decoder.operand(3), mode.type}});
+          {{decoder.operand(1), mode.type}, {decoder.operand(2), mode.type}, {decoder.operand(3), mode.type}},
+          decoder.instruction().form() + ".three");
     }
     if (decoder.take("xorsign") && decoder.take("abs")) mode.variant |= xor_sign;
     return emit(finished<extreme>, 2, 0);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/instructions/floating.hpp"
 #include "engine/instructions/opcode_table.hpp"
 #include "engine/instructions/shuffle.hpp"
 #include "engine/run/warp_collectives.hpp"
@@ -12,6 +13,8 @@ using ptx::Type;
 enum Vote : u32 { all, any, uniform, ballot };
 /// Set in the mode of a redux, beside the position of its operation.
 constexpr u32 signed_flag = 8;
+/// Set in the mode of a redux on f32, beside its ExtremeFlags.
+constexpr u32 float_flag = 16;
 
 void finish_nothing(Warp&, const Op&, const CollectiveExchange&) {}
 
@@ -50,6 +53,7 @@ void finish_match(Warp& warp, const Op& op, const CollectiveExchange& exchange) 
 }
 
 u32 combine(u32 mode, u32 a, u32 b) {
+  if ((mode & float_flag) != 0) return float_extreme(a, b, mode & ~float_flag);
   const bool a_is_less = (mode & signed_flag) != 0 ? static_cast<s32>(a) < static_cast<s32>(b) : a < b;
   const std::array<u32, 6> results{a + b, a & b, a | b, a ^ b, a_is_less ? a : b, a_is_less ? b : a};
   return results[mode & ~signed_flag];
@@ -62,6 +66,8 @@ void finish_reduction(Warp& warp, const Op& op, const CollectiveExchange& exchan
     if (const LaneMask members = exchange.members[lane]; members != reduced) {
       reduced = members;
       result = static_cast<u32>(exchange.values[lane]);
+      // .abs and the canonical NaN apply even if the lane is alone.
+      if ((op.mode & float_flag) != 0) result = combine(op.mode, result, result);
       for (const unsigned other : EachLane(members & ~lane_bit(lane))) {
         result = combine(op.mode, result, static_cast<u32>(exchange.values[other]));
       }
@@ -135,13 +141,20 @@ void decode_warp_collective(Decoder& decoder) {
                            result == Type::b32 ? "vote.ballot" : "");
   }
   const Type type = opcode == "match" ? decoder.take_type({Type::b32, Type::b64})
-                                      : decoder.take_type({Type::b32, Type::u32, Type::s32});
+                                      : decoder.take_type({Type::b32, Type::u32, Type::s32, Type::f32});
   decoder.read(decoder.operand(1), type);
   if (opcode == "match") {
     decoder.op().mode = decoder.require_one_of({"any", "all"});
     return emit_collective(decoder, {Collective::Kind::match, finish_match}, Type::b32);
   }
-  decoder.op().mode = decoder.require_one_of({"add", "and", "or", "xor", "min", "max"});
+  if (type == Type::f32) {
+    decoder.op().mode = float_flag;
+    if (decoder.require_one_of({"min", "max"}) == 1) decoder.op().mode |= wants_maximum;
+    if (decoder.take("abs")) decoder.op().mode |= of_magnitudes;
+    if (decoder.take("NaN")) decoder.op().mode |= keeps_nan;
+  } else {
+    decoder.op().mode = decoder.require_one_of({"add", "and", "or", "xor", "min", "max"});
+  }
   if (type == Type::s32) decoder.op().mode |= signed_flag;
   emit_collective(decoder, {Collective::Kind::reduce, finish_reduction}, type);
 }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <functional>
-#include <limits>
 
 // The loader resolves function clones before a sanitizer has started, which crashes, so sanitized builds have none.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -16,9 +14,7 @@
 namespace warpgauge::engine::matrix {
 namespace {
 
-constexpr unsigned most_results = 256;
-constexpr s32 float_infinity = 0x7f800000;
-constexpr u32 float_nan = 0x7fffffff;
+constexpr unsigned most_results = 256, most_scales = 16 * 4, most_sparse_elements = 16 * 64;
 
 template <class T>
 T element_at(const PackedRegisters& packed, std::size_t index) {
@@ -27,14 +23,14 @@ T element_at(const PackedRegisters& packed, std::size_t index) {
   return value;
 }
 
-/// Fills a row-major matrix with `convert` of each element.
-template <class T, class Value, class Convert>
-void spread(const Fragment& fragment, const PackedRegisters& packed, Value* __restrict matrix, Convert convert) {
+/// Fills a row-major matrix with the elements, which have type T.
+template <class T, class Value>
+void spread(const Fragment& fragment, const PackedRegisters& packed, Value* __restrict matrix) {
   const u16* positions = fragment.positions.data();
   const std::size_t count = fragment.positions.size();
   for (std::size_t start = 0; start < count; start += warp_size) {
     Lanes<Value> values;
-    for (std::size_t i = 0; i < warp_size; ++i) values[i] = convert(element_at<T>(packed, start + i));
+    for (std::size_t i = 0; i < warp_size; ++i) values[i] = element_at<T>(packed, start + i);
     if (fragment.in_fours) {
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < warp_size; i += 4)
@@ -46,9 +42,9 @@ void spread(const Fragment& fragment, const PackedRegisters& packed, Value* __re
   }
 }
 
-/// Packs a row-major matrix into registers. `convert` also receives the element's index in PackedRegisters.
-template <class Value, class Convert>
-void collect(const Fragment& fragment, const Value* matrix, PackedRegisters& packed, Convert convert) {
+/// Packs a row-major matrix into registers, as elements of type T.
+template <class T, class Value>
+void collect(const Fragment& fragment, const Value* matrix, PackedRegisters& packed) {
   const u16* positions = fragment.positions.data();
   const std::size_t count = fragment.positions.size();
   for (std::size_t start = 0; start < count; start += warp_size) {
@@ -60,86 +56,50 @@ void collect(const Fragment& fragment, const Value* matrix, PackedRegisters& pac
     } else {
       for (std::size_t i = 0; i < warp_size; ++i) values[i] = matrix[positions[start + i]];
     }
-    Lanes<decltype(convert(Value(), 0))> elements;
-    for (std::size_t i = 0; i < warp_size; ++i) elements[i] = convert(values[i], start + i);
+    Lanes<T> elements;
+    for (std::size_t i = 0; i < warp_size; ++i) elements[i] = static_cast<T>(values[i]);
     std::memcpy(&packed.bytes[start * sizeof elements[0]], &elements, sizeof elements);
   }
 }
 
-/// Without branches, so that it is vectorized.
-float from_half(u32 bits) {
-  const u32 magnitude = bits & 0x7fff;
-  const u32 is_subnormal = -static_cast<u32>(magnitude < 0x400), is_special = -static_cast<u32>(magnitude >= 0x7c00);
-  const u32 normal = ((magnitude << 13) + ((127 - 15) << 23)) | (is_special & 0x7f800000);
-  const auto subnormal = std::bit_cast<u32>(static_cast<float>(static_cast<s32>(magnitude)) * 0x1p-24F);
-  return std::bit_cast<float>((bits & 0x8000) << 16 | (subnormal & is_subnormal) | (normal & ~is_subnormal));
-}
-
-/// Every value of a narrow format, by its bits.
-template <const FloatFormat& format>
-const float* values_of() {
-  static const auto values = [] {
-    std::array<float, std::size_t{1} << format.bits()> all{};
-    for (std::size_t bits = 0; bits < all.size(); ++bits) all[bits] = static_cast<float>(soft::to_double(format, bits));
-    return all;
-  }();
-  return values.data();
-}
-
-void spread_by_table(const Fragment& fragment, const PackedRegisters& packed, float* matrix, const float* values) {
-  spread<u8>(fragment, packed, matrix, [values](u8 bits) { return values[bits]; });
-}
-
-void spread_bits(const Fragment& fragment, const PackedRegisters& packed, float* matrix) {
+/// Fills a row-major matrix with the bits of each element, which may have other bits above them.
+void spread_words(const Fragment& fragment, const PackedRegisters& packed, u32* matrix) {
   const unsigned bits = bits_of(fragment.element);
-  for (std::size_t i = 0; i < fragment.positions.size(); ++i) {
-    const u64 value = element_at<u8>(packed, i * bits / 8) >> (i * bits % 8) & low_mask(bits);
-    matrix[fragment.positions[i]] =
-        static_cast<float>(fragment.element == Element::s4 ? sign_extend(value, bits) : static_cast<s64>(value));
-  }
+  if (bits == 32) return spread<u32>(fragment, packed, matrix);
+  if (bits == 16) return spread<u16>(fragment, packed, matrix);
+  if (bits == 8) return spread<u8>(fragment, packed, matrix);
+  for (std::size_t i = 0; i < fragment.positions.size(); ++i)
+    matrix[fragment.positions[i]] = element_at<u8>(packed, i * bits / 8) >> (i * bits % 8);
 }
 
-/// A float holds every input exactly, and every sum of integer products too.
-void spread_floats(const Fragment& fragment, const PackedRegisters& packed, float* matrix) {
-  switch (fragment.element) {
-    case Element::u8:
-      return spread<u8>(fragment, packed, matrix, std::identity());
-    case Element::s8:
-      return spread<s8>(fragment, packed, matrix, std::identity());
-    case Element::e4m3:
-      return spread_by_table(fragment, packed, matrix, values_of<formats::e4m3>());
-    case Element::e5m2:
-      return spread_by_table(fragment, packed, matrix, values_of<formats::e5m2>());
-    case Element::f16:
-      return spread<u16>(fragment, packed, matrix, [](u32 bits) { return from_half(bits); });
-    case Element::bf16:
-      return spread<u16>(fragment, packed, matrix, [](u32 bits) { return std::bit_cast<float>(bits << 16); });
-    case Element::tf32:
-      return spread<u32>(fragment, packed, matrix, [](u32 bits) { return std::bit_cast<float>(bits >> 13 << 13); });
-    case Element::f32:
-      return spread<float>(fragment, packed, matrix, std::identity());
-    default:
-      return spread_bits(fragment, packed, matrix);
+void spread_floats(const Fragment& fragment, Element type, const PackedRegisters& packed, float* matrix) {
+  const std::size_t count = fragment.positions.size();
+  alignas(64) std::array<u32, max_elements> words;
+  spread_words(fragment, packed, words.data());
+  if (type == Element::e2m1 && fragment.element != type) {
+    // An e2m1 lies in the middle of its byte.
+    for (std::size_t i = 0; i < count; ++i) words[i] >>= 2;
   }
+  to_floats(type, words.data(), count, matrix);
 }
 
-/// c += a * b, by tiles of 8 x 8 that stay in vector registers.
-void accumulate(Shape shape, const float* a, const float* b, float* c) {
-  using Eight [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = float;
-  for (unsigned top = 0; top < shape.m; top += 8) {
-    for (unsigned left = 0; left < shape.n; left += 8) {
-      Eight sums[8];
-#pragma GCC unroll 8
-      for (unsigned i = 0; i < 8; ++i) sums[i] = *reinterpret_cast<Eight*>(c + (top + i) * shape.n + left);
-      for (std::size_t k = 0; k < shape.k; ++k) {
-        const Eight row = *reinterpret_cast<const Eight*>(b + k * shape.n + left);
-#pragma GCC unroll 8
-        for (std::size_t i = 0; i < 8; ++i) sums[i] += a[(top + i) * shape.k + k] * row;
-      }
-#pragma GCC unroll 8
-      for (unsigned i = 0; i < 8; ++i) *reinterpret_cast<Eight*>(c + (top + i) * shape.n + left) = sums[i];
+/// Reads the scales of A's rows or B's columns. `first` is the index of their register among the extra ones.
+void spread_scales(const TensorProduct& tensor, Role role, const PackedRegisters& extras, unsigned first,
+                   float* scales) {
+  const auto word = [&](unsigned reg, unsigned lane) {
+    return element_at<u32>(extras, (first + reg) * warp_size + lane);
+  };
+  const unsigned blocks = tensor.scale_blocks, lines = role == Role::a ? tensor.shape.m : tensor.shape.n;
+  const unsigned first_byte = word(1, 0) % 4 / blocks * blocks, thread = word(2, 0);
+  std::array<u32, most_scales> bytes{};
+  for (unsigned line = 0; line < lines; ++line) {
+    const u32 data = word(0, role == Role::a ? a_scale_lane(line, thread) : b_scale_lane(line, thread));
+    for (unsigned block = 0; block < blocks; ++block) {
+      bytes[role == Role::a ? line * blocks + block : block * lines + Product::renumbered(line)] =
+          data >> 8 * (first_byte + block);
     }
   }
+  to_floats(tensor.scale, bytes.data(), std::size_t{lines} * blocks, scales);
 }
 
 void accumulate_nearest(Shape shape, const double* a, const double* b, double* __restrict c) {
@@ -162,77 +122,79 @@ void accumulate_directed(Shape shape, const double* a, const double* b, double* 
   }
 }
 
-void compute_doubles(const Product& product, const PackedRegisters& a_registers, const PackedRegisters& b_registers,
-                     const PackedRegisters& c_registers, PackedRegisters& d_registers) {
+void compute_doubles(const Product& product, const ProductInputs& inputs, PackedRegisters& d_registers) {
+  const Shape shape = product.tensor.shape;
   std::array<double, sizeof(PackedRegisters) / sizeof(double)> a, b, sums;
-  spread<double>(product.a, a_registers, a.data(), std::identity());
-  spread<double>(product.b, b_registers, b.data(), std::identity());
-  spread<double>(product.c, c_registers, sums.data(), std::identity());
-  if (product.rounding == Rounding::nearest_even && product.shape.n == 8) {
-    accumulate_nearest(product.shape, a.data(), b.data(), sums.data());
+  spread<double>(product.a, inputs.a, a.data());
+  spread<double>(product.b, inputs.b, b.data());
+  spread<double>(product.c, inputs.c, sums.data());
+  if (product.rounding == Rounding::nearest_even && shape.n == 8) {
+    accumulate_nearest(shape, a.data(), b.data(), sums.data());
   } else {
-    accumulate_directed(product.shape, a.data(), b.data(), sums.data(), product.rounding);
+    accumulate_directed(shape, a.data(), b.data(), sums.data(), product.rounding);
   }
-  collect(product.d, sums.data(), d_registers, [](double sum, std::size_t) { return sum; });
+  collect<double>(product.d, sums.data(), d_registers);
 }
 
-void add_integers(const Product& product, const float* sums, const PackedRegisters& c_registers,
-                  PackedRegisters& d_registers) {
-  using Limits = std::numeric_limits<s32>;
-  collect(product.d, sums, d_registers, [&](float sum, std::size_t index) {
-    // The bits were multiplied as 1 and -1, so the sum is the number of equal bits minus the number of different bits.
-    const s64 count =
-        product.counts_differences ? (product.shape.k - static_cast<s64>(sum)) / 2 : static_cast<s64>(sum);
-    const s64 total = count + element_at<s32>(c_registers, index);
-    return static_cast<s32>(product.saturates ? std::clamp<s64>(total, Limits::min(), Limits::max()) : total);
-  });
+/// Two bits differ if exactly one of them is set, so .xor.popc is the sum of two .and.popc with one side inverted.
+void count_differences(const TensorProduct& tensor, float* a, float* b, u32* sums) {
+  const auto invert = [](float* bits, unsigned count) {
+    for (unsigned i = 0; i < count; ++i) bits[i] = 1 - bits[i];
+  };
+  invert(a, tensor.shape.m * tensor.shape.k);
+  multiply_accumulate(tensor, sums);
+  invert(a, tensor.shape.m * tensor.shape.k);
+  invert(b, tensor.shape.k * tensor.shape.n);
+  multiply_accumulate(tensor, sums);
 }
 
-WARPGAUGE_FOR_EACH_CPU void compute_product(const Product& product, const PackedRegisters& a_registers,
-                                            const PackedRegisters& b_registers, const PackedRegisters& c_registers,
+WARPGAUGE_FOR_EACH_CPU void compute_product(const Product& product, const ProductInputs& inputs,
                                             PackedRegisters& d_registers) {
-  if (product.d.element == Element::f64)
-    return compute_doubles(product, a_registers, b_registers, c_registers, d_registers);
-  std::array<float, max_elements> left, right;
-  std::array<float, most_results> sums;
-  spread_floats(product.a, a_registers, left.data());
-  spread_floats(product.b, b_registers, right.data());
-  if (product.counts_differences) {
-    for (const u16 position : product.a.positions) left[position] = 1 - 2 * left[position];
-    for (const u16 position : product.b.positions) right[position] = 1 - 2 * right[position];
-  }
-  if (product.d.element == Element::s32) {
-    sums.fill(0);
-  } else {
-    spread_floats(product.c, c_registers, sums.data());
-  }
-  for (unsigned batch = 0; batch < product.batches; ++batch) {
-    accumulate(product.shape, &left[batch * product.shape.m * product.shape.k],
-               &right[batch * product.shape.k * product.shape.n], &sums[batch * product.shape.m * product.shape.n]);
-  }
-  if (product.d.element == Element::s32) return add_integers(product, sums.data(), c_registers, d_registers);
-  if (product.saturates) {
-    const float most = product.d.element == Element::f16 ? 65504 : std::numeric_limits<float>::max();
-    for (const u16 position : product.d.positions)
-      sums[position] = std::isnan(sums[position]) ? 0 : std::clamp(sums[position], -most, most);
-  }
-  if (product.d.element == Element::f16) {
-    collect(product.d, sums.data(), d_registers,
-            [](float sum, std::size_t) { return static_cast<u16>(soft::from_double(formats::f16, sum)); });
-  } else {
-    collect(product.d, sums.data(), d_registers, [](float sum, std::size_t) {
-      return (std::bit_cast<s32>(sum) & INT32_MAX) > float_infinity ? float_nan : std::bit_cast<u32>(sum);
+  TensorProduct tensor = product.tensor;
+  if (tensor.d == Element::f64) return compute_doubles(product, inputs, d_registers);
+  alignas(64) std::array<float, max_elements> a, b;
+  alignas(64) std::array<u32, most_results> sums;
+  spread_floats(product.a, tensor.a, inputs.a, a.data());
+  spread_floats(product.b, tensor.b, inputs.b, b.data());
+  spread_words(product.c, inputs.c, sums.data());
+
+  std::array<u8, most_sparse_elements> b_rows;
+  if (product.is_sparse()) {
+    std::ranges::transform(product.sparse_indices, b_rows.begin(), [&](const SparseIndex& index) {
+      return index.first_row + (element_at<u32>(inputs.extras, index.lane) >> index.shift & index.mask) * index.step;
     });
+    tensor.b_rows = b_rows.data();
   }
+  std::array<float, most_scales> a_scales, b_scales;
+  if (tensor.scale_blocks != 0) {
+    spread_scales(tensor, Role::a, inputs.extras, product.a_scale_register(), a_scales.data());
+    spread_scales(tensor, Role::b, inputs.extras, product.b_scale_register(), b_scales.data());
+    tensor.a_scales = a_scales.data();
+    tensor.b_scales = b_scales.data();
+  }
+
+  const auto [m, n, k] = tensor.shape;
+  for (std::size_t batch = 0; batch < product.batches; ++batch) {
+    tensor.a_values = &a[batch * m * k];
+    tensor.b_values = &b[batch * k * n];
+    if (product.counts_differences) {
+      count_differences(tensor, a.data(), b.data(), sums.data());
+    } else {
+      multiply_accumulate(tensor, &sums[batch * m * n]);
+    }
+  }
+  if (tensor.d == Element::f16) return collect<u16>(product.d, sums.data(), d_registers);
+  collect<u32>(product.d, sums.data(), d_registers);
 }
 
 }  // namespace
 
 void Product::prepare() {
+  summation = summation_of(tensor);
   // The order of the result's columns is free. With the even ones first, a register's neighbouring lanes are
   // neighbours.
   for (Fragment* fragment : {&b, &c, &d}) {
-    for (u16& position : fragment->positions) position = position / 8 * 8 + position % 2 * 4 + position % 8 / 2;
+    for (u16& position : fragment->positions) position = renumbered(position);
   }
   for (Fragment* fragment : {&a, &b, &c, &d}) {
     const std::vector<u16>& positions = fragment->positions;
@@ -242,9 +204,8 @@ void Product::prepare() {
   }
 }
 
-void Product::compute(const PackedRegisters& a_registers, const PackedRegisters& b_registers,
-                      const PackedRegisters& c_registers, PackedRegisters& d_registers) const {
-  compute_product(*this, a_registers, b_registers, c_registers, d_registers);
+void Product::compute(const ProductInputs& inputs, PackedRegisters& d_registers) const {
+  compute_product(*this, inputs, d_registers);
 }
 
 }  // namespace warpgauge::engine::matrix

@@ -89,13 +89,25 @@ void widen(Permutation& permutation) {
 void multiply(Warp& warp, const Op& op) {
   require_whole_warp(warp, op);
   const auto& product = op.detail<Product>();
-  const auto [d, a, b, c] = product_operands(op);
-  PackedRegisters left, right, addend, result;
-  pack(warp, a, left);
-  pack(warp, b, right);
-  pack(warp, c, addend);
-  product.compute(left, right, addend, result);
+  const auto [d, a, b, c, extras] = product_operands(op);
+  ProductInputs inputs;
+  PackedRegisters result;
+  pack(warp, a, inputs.a);
+  pack(warp, b, inputs.b);
+  pack(warp, c, inputs.c);
+  pack(warp, extras, inputs.extras);
+  product.compute(inputs, result);
   unpack(warp, result, d);
+}
+
+/// Names the handlers of vector/matrix.hpp by an instruction's shape and the size of its groups.
+std::string vector_name(const Product& product) {
+  const TensorProduct& tensor = product.tensor;
+  const bool is_plain = tensor.shape.m == 16 && tensor.shape.n == 8 && tensor.shape.k * bits_of(tensor.a) == 256 &&
+                        tensor.c == Element::f32 && tensor.d == Element::f32 && !tensor.saturates &&
+                        !product.is_sparse() && tensor.scale_blocks == 0;
+  if (!is_plain) return {};
+  return "mma.m16n8k" + std::to_string(tensor.shape.k) + ".by" + std::to_string(product.summation.group);
 }
 
 }  // namespace
@@ -125,7 +137,7 @@ void emit_permutation(Decoder& decoder, const Registers& to, const Registers& fr
   decoder.emit(step<permute>);
 }
 
-void emit_product(Decoder& decoder, const std::array<Registers, 4>& registers, Product product) {
+void emit_product(Decoder& decoder, const std::array<Registers, 5>& registers, Product product) {
   const auto type = [](const Fragment& fragment) {
     return fragment.element == Element::f32 ? ptx::Type::f32 : register_type(fragment.element);
   };
@@ -133,16 +145,15 @@ void emit_product(Decoder& decoder, const std::array<Registers, 4>& registers, P
   for (const ptx::Operand& one : registers[1]) decoder.read(one, type(product.a));
   for (const ptx::Operand& one : registers[2]) decoder.read(one, type(product.b));
   for (const ptx::Operand& one : registers[3]) decoder.read(one, type(product.c));
-  const Shape shape = product.shape;
+  for (const ptx::Operand& one : registers[4]) decoder.read(one, ptx::Type::b32);
+  const Shape shape = product.tensor.shape;
   const unsigned flops = 2 * product.batches * shape.m * shape.n * shape.k / warp_size;
   decoder.classify(InstructionClass::matrix, is_integer(product.d.element) ? 0 : flops);
   decoder.info().flow = UndefinedFlow::matrix_product;
   product.prepare();
-  const bool is_usual = shape.m == 16 && shape.n == 8 && shape.k == 16 && product.a.element == Element::f16 &&
-                        product.b.element == Element::f16 && product.c.element == Element::f32 &&
-                        product.d.element == Element::f32 && !product.saturates;
+  const std::string name = vector_name(product);
   decoder.attach(std::move(product));
-  decoder.emit(is_usual ? decoder.vectorized("mma.m16n8k16.f32.f16.f16.f32", general_product) : general_product);
+  decoder.emit(decoder.vectorized(name, general_product));
 }
 
 const Op* general_product(Warp& warp, const Op* op) { return step<multiply>(warp, op); }

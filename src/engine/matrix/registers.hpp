@@ -3,6 +3,7 @@
 // The ops that the matrix instructions are made of, which work on the registers of a whole warp at once.
 
 #include <span>
+#include <utility>
 
 #include "engine/matrix/product.hpp"
 #include "engine/program/decoder.hpp"
@@ -32,12 +33,14 @@ inline std::array<Operands, 2> permutation_operands(const Op& op) {
   return {all.first(op.mode), all.subspan(op.mode)};
 }
 
-/// Returns the registers of D, A, B and C of an op that emit_product() made.
-inline std::array<Operands, 4> product_operands(const Op& op) {
+/// Returns the registers of D, A, B and C, and the extra ones, of an op that emit_product() made.
+inline std::array<Operands, 5> product_operands(const Op& op) {
   const auto& product = op.detail<Product>();
-  const Operands all = op.info->operands, inputs = all.subspan(product.d.registers);
-  return {all.first(product.d.registers), inputs.first(product.a.registers),
-          inputs.subspan(product.a.registers, product.b.registers), all.last(product.c.registers)};
+  Operands rest = op.info->operands;
+  const auto take = [&](const Fragment& fragment) {
+    return std::exchange(rest, rest.subspan(fragment.registers)).first(fragment.registers);
+  };
+  return {take(product.d), take(product.a), take(product.b), take(product.c), rest};
 }
 
 /// Takes `.sync.aligned`, and waits for the whole warp. Call it before declaring operands.
@@ -46,7 +49,7 @@ void emit_whole_warp(Decoder& decoder, bool orders_memory);
 void emit_permutation(Decoder& decoder, const Registers& to, const Registers& from, ptx::Type type,
                       Permutation permutation);
 
-/// `registers` holds those of D, A, B and C.
-void emit_product(Decoder& decoder, const std::array<Registers, 4>& registers, Product product);
+/// `registers` holds those of D, A, B and C, and then the extra ones of ProductInputs.
+void emit_product(Decoder& decoder, const std::array<Registers, 5>& registers, Product product);
 
 }  // namespace warpgauge::engine::matrix

@@ -14,6 +14,8 @@ Summation summation_of(const TensorProduct& product) {
                                        : architecture < 90 ? 24
                                                            : 25};
   summation.least_exponent = (product.d == Element::f16 ? 4 : -108) - summation.fraction_bits;
+  // ptxas splits a wmma of tf32 into instructions whose k is 4.
+  if (product.family == Family::wmma && product.a == Element::tf32) summation.group = 4;
   if (input_bits == 8 && architecture < 100) summation.fraction_bits = summation.result_fraction_bits = 13;
   if (product.scale_blocks != 0 && product.a == Element::e2m1 && product.shape.k >= 64) {
     summation.group = product.shape.k;

@@ -55,6 +55,8 @@ struct TensorKernels {
   void (*to_floats)(Element, const u32* bits, std::size_t count, float* values);
   void (*multiply_floats)(const TensorProduct&, const Summation&, u32* accumulators);
   void (*multiply_integers)(const TensorProduct&, u32* accumulators);
+  /// Adds `sums`, of type `d`, to `accumulators`, whose type changes from `c` to `d`. Both are f16 or f32.
+  void (*add_nearest)(Element d, const u32* sums, Element c, u32* accumulators, std::size_t count);
 };
 
 extern const TensorKernels portable_tensor_kernels, avx2_tensor_kernels, avx512_tensor_kernels;

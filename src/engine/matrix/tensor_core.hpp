@@ -14,8 +14,8 @@ namespace warpgauge::engine::matrix {
 /// A tf32 takes the whole word, of which the low 13 bits are ignored. The element must not be s32 or f64.
 void to_floats(Element element, const u32* bits, std::size_t count, float* values);
 
-/// The instruction that asks for a product. wmma counts as mma.
-enum class Family : u8 { mma, wgmma, tcgen05 };
+/// The instruction that asks for a product.
+enum class Family : u8 { mma, wgmma, tcgen05, wmma };
 
 /// The product that one instruction computes. Its m and n are multiples of 8, m is at most 128, and k at most 256.
 struct TensorProduct {

@@ -76,7 +76,36 @@ struct Transfer {
   std::optional<ptx::Operand> stride;  ///< In elements.
   Registers fragment;
   Permutation from_staging;
+  /// If it is not 0, each chunk starts with 16 elements of this many bits, which are loaded into a byte each.
+  unsigned packed_bits = 0;
 };
+
+/// The op has the four words of each lane's 16 bytes, and then the words that hold the packed elements.
+template <unsigned bits>
+void unpack_to_bytes(Warp& warp, const Op& op) {
+  if (warp.active != all_lanes) return;  // The permutation reports it.
+  std::array<Lanes<u32>, 4> packed{};
+  for (unsigned i = 0; i < bits / 2; ++i) packed[i] = warp.words(op.slot(4 + i));
+  for (unsigned word = 0; word < 4; ++word) {
+    const unsigned start = word * 4 * bits;
+    Lanes<u32>& bytes = warp.words(op.slot(word));
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      const u64 four = (u64{packed[start / 32 + 1][lane]} << 32 | packed[start / 32][lane]) >> start % 32;
+      bytes[lane] = 0;
+      for (unsigned i = 0; i < 4; ++i) bytes[lane] |= (four >> i * bits & low_mask(bits)) << 8 * i;
+    }
+  }
+}
+
+Registers emit_unpacking(Decoder& decoder, const Registers& chunk, unsigned bits) {
+  Registers bytes;
+  while (bytes.size() < 4) decoder.write(bytes.emplace_back(decoder.temporary(ptx::Type::b32)), ptx::Type::b32);
+  // The padding after the elements is not read, so it may be uninitialized.
+  for (unsigned i = 0; i < bits / 2; ++i) decoder.read(chunk[i], ptx::Type::b32);
+  decoder.info().flow = UndefinedFlow::pack;
+  decoder.emit(bits == 4 ? step<unpack_to_bytes<4>> : step<unpack_to_bytes<6>>);
+  return bytes;
+}
 
 /// Without a stride, each lane brings its own line's address.
 ptx::Operand emit_addresses(Decoder& decoder, const Transfer& transfer, unsigned request) {
@@ -133,6 +162,7 @@ void emit_transfer(Decoder& decoder, const Transfer& transfer) {
   for (unsigned request = 0; request < tile.requests(); ++request) {
     emit_request(decoder, transfer, request, std::span(staging).subspan(std::size_t{request} * per_chunk, per_chunk));
   }
+  if (transfer.packed_bits != 0) staging = emit_unpacking(decoder, staging, transfer.packed_bits);
   if (transfer.loads) emit_permutation(decoder, transfer.fragment, staging, type, transfer.from_staging);
   decoder.classify(InstructionClass::memory);
 }
@@ -151,10 +181,35 @@ void add_small_matrix(Permutation& permutation, bool transposed, Source source) 
   }
 }
 
-void take_small_matrix(Decoder& decoder) {
-  decoder.expect_operands(2);
-  decoder.require_one_of({"m8n8"});
-  decoder.require_one_of({"b16"});
+/// The shapes of ldmatrix and stmatrix. In memory, a line of each is 16 bytes long.
+enum class SmallShape : u8 { m8n8, m8n16, m16n8, m16n16 };
+
+/// Returns where each piece of the registers lies in the staging registers of the tile.
+Permutation small_matrices(SmallShape shape, bool transposed, const Tile& tile) {
+  Permutation permutation{shape == SmallShape::m8n8 ? 2U : 1U};
+  if (shape == SmallShape::m8n8) {
+    for (unsigned top = 0; top < tile.lines; top += 8) {
+      add_small_matrix(permutation, transposed,
+                       [&](unsigned row, unsigned column) { return tile.staged_at(top + row, 2 * column) / 2; });
+    }
+    return permutation;
+  }
+  for (unsigned index = 0; index < tile.lines * tile.line_bytes; ++index) {
+    const unsigned byte = index % 4, in_quad = index / 4 % 4, quad = index / 16 % 8, reg = index / 128;
+    permutation.sources.push_back(shape == SmallShape::m8n16 ? tile.staged_at(8 * reg + quad, 4 * in_quad + byte)
+                                  : shape == SmallShape::m16n8
+                                      ? tile.staged_at(8 * reg + 2 * in_quad + byte % 2, byte / 2 * 8 + quad)
+                                      : tile.staged_at(reg / 2 * 16 + 4 * in_quad + byte, reg % 2 * 8 + quad));
+  }
+  return permutation;
+}
+
+/// Takes the element type of ldmatrix or stmatrix, and returns Transfer::packed_bits.
+unsigned take_small_elements(Decoder& decoder, SmallShape shape) {
+  const bool is_packed =
+      shape == SmallShape::m8n16 || (shape == SmallShape::m16n16 && !decoder.instruction().has("b8"));
+  decoder.require_one_of({is_packed ? "b8x16" : shape == SmallShape::m8n8 ? "b16" : "b8"});
+  return is_packed ? 4 + 2 * decoder.require_one_of({"b4x16_p64", "b6x16_p32"}) : 0;
 }
 
 }  // namespace
@@ -195,22 +250,22 @@ void matrix::decode_tile_transfer(Decoder& decoder, bool loads) {
 
 void decode_matrix_transfer(Decoder& decoder) {
   const bool loads = decoder.opcode() == "ldmatrix", transposed = decoder.take("trans");
-  take_small_matrix(decoder);
-  const unsigned matrices = 1U << decoder.require_one_of({"x1", "x2", "x4"});
-  const Tile tile{8 * matrices, 16};
-  Permutation permutation{2};
-  for (unsigned top = 0; top < tile.lines; top += 8) {
-    add_small_matrix(permutation, transposed,
-                     [&](unsigned row, unsigned column) { return tile.staged_at(top + row, 2 * column) / 2; });
-  }
+  decoder.expect_operands(2);
+  const auto shape = static_cast<SmallShape>(decoder.require_one_of({"m8n8", "m8n16", "m16n8", "m16n16"}));
+  const unsigned registers = (shape == SmallShape::m16n16 ? 2U : 1U) << decoder.require_one_of({"x1", "x2", "x4"});
+  const bool exists = shape == SmallShape::m8n8 || (loads == (shape != SmallShape::m16n8) &&
+                                                    transposed == (shape != SmallShape::m8n16) && registers <= 4);
+  if (!exists) Decoder::refuse();
+  const Tile tile{8 * registers, 16};
   emit_whole_warp(decoder, false);
   emit_transfer(decoder, {loads, tile, take_tile_space(decoder), decoder.operand(loads ? 1 : 0), std::nullopt,
-                          decoder.parts(decoder.operand(loads ? 0 : 1), matrices), std::move(permutation)});
+                          decoder.parts(decoder.operand(loads ? 0 : 1), registers),
+                          small_matrices(shape, transposed, tile), take_small_elements(decoder, shape)});
 }
 
 void decode_movmatrix(Decoder& decoder) {
-  take_small_matrix(decoder);
-  decoder.require_one_of({"trans"});
+  decoder.expect_operands(2);
+  for (const char* modifier : {"m8n8", "trans", "b16"}) decoder.require_one_of({modifier});
   Permutation permutation{2};
   add_small_matrix(permutation, true, [](unsigned row, unsigned column) { return row * 8 + column; });
   emit_whole_warp(decoder, false);

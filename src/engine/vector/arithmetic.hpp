@@ -235,22 +235,29 @@ inline float from_half(u32 half) {
   const u32 bits = magnitude >= 0x7c00 << 13 ? magnitude | 0x7f800000 : magnitude < 0x400 << 13 ? subnormal : finite;
   return std::bit_cast<float>(bits | (half & 0x8000) << 16);
 }
-inline u32 to_half(float a) {
+/// Rounds to the nearest value of a format with fewer exponent bits. Magnitudes are limited to the encoding `limit`.
+template <const FloatFormat& format, u32 limit = static_cast<u32>(format.largest())>
+u32 narrowed(float a) {
+  constexpr u32 dropped = 23 - format.fraction_bits, rebias = static_cast<u32>(127 - format.bias()) << 23;
   const u32 magnitude = std::bit_cast<u32>(a) & 0x7fffffff;
-  const u32 normal = minimum((magnitude - (112U << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13, 0x7c00U);
-  // Adding a half leaves a subnormal's units, rounded, in the low bits.
-  const u32 subnormal = std::bit_cast<u32>(std::bit_cast<float>(magnitude) + 0.5F) - std::bit_cast<u32>(0.5F);
-  return a != a ? 0x7fff : (magnitude < 113U << 23 ? subnormal : normal) | (std::bit_cast<u32>(a) >> 16 & 0x8000);
+  const u32 normal =
+      minimum((magnitude - rebias + (1U << (dropped - 1)) - 1 + (magnitude >> dropped & 1)) >> dropped, limit);
+  // Adding this number leaves a subnormal's units, rounded, in the low bits.
+  constexpr u32 shifter = rebias + ((dropped + 1) << 23);
+  const u32 subnormal = std::bit_cast<u32>(std::bit_cast<float>(magnitude) + std::bit_cast<float>(shifter)) - shifter;
+  const u32 sign = std::bit_cast<u32>(a) >> 31 << (format.bits() - 1);
+  return a != a ? static_cast<u32>(format.nan()) : (magnitude < rebias + (1U << 23) ? subnormal : normal) | sign;
 }
+inline u32 to_half(float a) { return narrowed<formats::f16, 0x7c00>(a); }
 inline u32 half_to_float(u32 half) { return result(from_half(half)); }
 inline u32 to_bfloat(float a) {
   const u32 bits = std::bit_cast<u32>(a);
   return a != a ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 inline u32 bfloat_to_float(u32 bfloat) { return bfloat << 16; }
-template <u32 (*narrow)(float)>
+template <u32 (*narrow)(float), u32 bits = 16>
 u32 to_pair(float high, float low) {
-  return narrow(high) << 16 | (narrow(low) & 0xffff);
+  return narrow(high) << bits | narrow(low);
 }
 // A float has over twice a half's digits, so rounding twice is harmless here.
 inline u32 half_add(u32 a, u32 b) { return to_half(from_half(a) + from_half(b)); }
@@ -268,6 +275,17 @@ inline u32 half_fused(u32 a, u32 b, u32 c) {
 template <auto function, class... Words>
 u32 both_halves(Words... inputs) {
   return function(inputs...) | function((inputs >> 16)...) << 16;
+}
+
+/// Runs an f32 function on both halves of 64-bit operands.
+template <auto function, class... Pairs>
+u64 both_floats(Pairs... inputs) {
+  return function(std::bit_cast<float>(static_cast<u32>(inputs))...) |
+         u64{function(std::bit_cast<float>(static_cast<u32>(inputs >> 32))...)} << 32;
+}
+template <u32 (*extreme)(float, float)>
+u32 of_three(float a, float b, float c) {
+  return extreme(std::bit_cast<float>(extreme(a, b)), c);
 }
 
 }  // namespace lane

@@ -12,7 +12,7 @@
 namespace warpgauge::engine {
 namespace {
 
-// The #if in the table would make the formatter run its rows together.
+// The formatter would run the rows of the table together.
 // clang-format off
 inline constexpr auto handlers = std::to_array<VectorHandler>({
     // Moves and conversions
@@ -41,6 +41,9 @@ inline constexpr auto handlers = std::to_array<VectorHandler>({
     {"cvt.rn.bf16.f32", lanewise<lane::to_bfloat>},
     {"cvt.rn.f16x2.f32", lanewise<lane::to_pair<lane::to_half>>},
     {"cvt.rn.bf16x2.f32", lanewise<lane::to_pair<lane::to_bfloat>>},
+    {"cvt.rn.satfinite.e4m3x2.f32", lanewise<lane::to_pair<lane::narrowed<formats::e4m3>, 8>>},
+    {"cvt.rn.satfinite.e5m2x2.f32", lanewise<lane::to_pair<lane::narrowed<formats::e5m2>, 8>>},
+    {"cvt.rn.satfinite.e2m1x2.f32", lanewise<lane::to_pair<lane::narrowed<formats::e2m1>, 4>>},
     {"cvt.f32.bf16", lanewise<lane::bfloat_to_float>},
     {"pack.b32", lanewise<lane::pack<u32, u16>>},
     {"pack.b64", lanewise<lane::pack<u64, u32>>},
@@ -179,6 +182,18 @@ inline constexpr auto handlers = std::to_array<VectorHandler>({
     {"sub.ftz.f32 sub.rn.ftz.f32", lanewise<lane::flushing<lane::float_subtract<float>, float, float>>},
     {"mul.ftz.f32 mul.rn.ftz.f32", lanewise<lane::multiply_flushing>},
     {"fma.rn.ftz.f32", lanewise<lane::fused_flushing>},
+    {"min.f32.three", lanewise<lane::of_three<lane::float_minimum>>},
+    {"max.f32.three", lanewise<lane::of_three<lane::float_maximum>>},
+    {"add.f32x2 add.rn.f32x2", lanewise<lane::both_floats<lane::float_add<float>, u64, u64>>},
+    {"sub.f32x2 sub.rn.f32x2", lanewise<lane::both_floats<lane::float_subtract<float>, u64, u64>>},
+    {"mul.f32x2 mul.rn.f32x2", lanewise<lane::both_floats<lane::float_multiply<float>, u64, u64>>},
+    {"fma.rn.f32x2", lanewise<lane::both_floats<lane::fused<float>, u64, u64, u64>>},
+    {"add.ftz.f32x2 add.rn.ftz.f32x2",
+     lanewise<lane::both_floats<lane::flushing<lane::float_add<float>, float, float>, u64, u64>>},
+    {"sub.ftz.f32x2 sub.rn.ftz.f32x2",
+     lanewise<lane::both_floats<lane::flushing<lane::float_subtract<float>, float, float>, u64, u64>>},
+    {"mul.ftz.f32x2 mul.rn.ftz.f32x2", lanewise<lane::both_floats<lane::multiply_flushing, u64, u64>>},
+    {"fma.rn.ftz.f32x2", lanewise<lane::both_floats<lane::fused_flushing, u64, u64, u64>>},
     {"add.f16 add.rn.f16", lanewise<lane::half_add>},
     {"add.f16x2 add.rn.f16x2", lanewise<lane::both_halves<lane::half_add, u32, u32>>},
     {"mul.f16 mul.rn.f16", lanewise<lane::half_multiply>},
@@ -227,9 +242,12 @@ inline constexpr auto handlers = std::to_array<VectorHandler>({
     {"shfl.idx", shuffle<ShuffleMode::index>},
     {"vote.ballot", ballot},
     {"bar.warp", synchronize_warp},
-#if defined(__AVX512F__)
-    {"mma.m16n8k16.f32.f16.f16.f32", multiply_halves},
-#endif
+
+    // Tensor cores
+    {"mma.m16n8k16.by16", simd::multiply_fragments<16, 16>},
+    {"mma.m16n8k16.by8", simd::multiply_fragments<16, 8>},
+    {"mma.m16n8k8.by8", simd::multiply_fragments<8, 8>},
+    {"mma.m16n8k8.by4", simd::multiply_fragments<8, 4>},
 });
 // clang-format on
 

@@ -30,6 +30,20 @@ Floats widen(Words bits) {
   return as<Floats>(result | (as<Ints>(bits << (32 - format.bits())) & float_sign));
 }
 
+inline Floats widen_halves(Words bits) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_cvtph_ps(0xffff, _mm512_maskz_cvtepi32_epi16(0xffff, as<__m512i>(bits)));
+#elif defined(__AVX2__)
+  const auto low = as<__m256i>(bits & 0xffff);
+  return _mm256_cvtph_ps(_mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1)));
+#else
+  return widen<formats::f16>(bits);
+#endif
+}
+
+inline Floats widen_bfloats(Words bits) { return as<Floats>(bits << 16); }
+inline Floats widen_tf32(Words bits) { return as<Floats>(bits >> 13 << 13); }
+
 /// Rounds magnitudes to the nearest that a half can hold.
 inline Ints round_to_half(Ints magnitudes) {
   constexpr s32 least_normal = (127 - 14) << 23, overflow = 0x477ff000;  // 65520
@@ -75,11 +89,11 @@ inline Ints half_bits(Floats values) {
     case Element::e5m2:
       return each([](Words x) { return widen<formats::e5m2>(x); });
     case Element::f16:
-      return each([](Words x) { return widen<formats::f16>(x); });
+      return each([](Words x) { return widen_halves(x); });
     case Element::bf16:
-      return each([](Words x) { return x << 16; });
+      return each([](Words x) { return widen_bfloats(x); });
     case Element::tf32:
-      return each([](Words x) { return x >> 13 << 13; });
+      return each([](Words x) { return widen_tf32(x); });
     case Element::ue8m0:
       return each([](Words x) {
         const Ints exponent = as<Ints>(x & 0xff);

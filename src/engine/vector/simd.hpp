@@ -93,6 +93,43 @@ void transform(const void* from, std::size_t count, void* to, const Function& fu
   }
 }
 
+/// Picks element `pick(i)` of `first` followed by `second` for each element i.
+template <unsigned (*pick)(unsigned), unsigned... i>
+[[gnu::always_inline]] inline Words shuffle(Words first, Words second) {
+  if constexpr (sizeof...(i) == width) {
+    return __builtin_shufflevector(first, second, pick(i)...);
+  } else {
+    return shuffle<pick, i..., sizeof...(i)>(first, second);
+  }
+}
+
+struct FourVectors {
+  Words at[4];
+};
+
+constexpr unsigned even_element(unsigned i) { return 2 * i; }
+constexpr unsigned odd_element(unsigned i) { return 2 * i + 1; }
+constexpr unsigned zip_low(unsigned i) { return i / 2 + i % 2 * width; }
+constexpr unsigned zip_high(unsigned i) { return zip_low(i) + width / 2; }
+
+/// Element i of vector t of the result is element 4 * i + t of the four vectors in sequence.
+inline FourVectors deinterleave(const FourVectors& vectors) {
+  const auto unzip = [](const FourVectors& in) {
+    return FourVectors{{shuffle<even_element>(in.at[0], in.at[1]), shuffle<even_element>(in.at[2], in.at[3]),
+                        shuffle<odd_element>(in.at[0], in.at[1]), shuffle<odd_element>(in.at[2], in.at[3])}};
+  };
+  return unzip(unzip(vectors));
+}
+
+/// The inverse of deinterleave().
+inline FourVectors interleave(const FourVectors& vectors) {
+  const auto zip = [](const FourVectors& in) {
+    return FourVectors{{shuffle<zip_low>(in.at[0], in.at[2]), shuffle<zip_high>(in.at[0], in.at[2]),
+                        shuffle<zip_low>(in.at[1], in.at[3]), shuffle<zip_high>(in.at[1], in.at[3])}};
+  };
+  return zip(zip(vectors));
+}
+
 /// Combines `item(first)` to `item(first + count - 1)` as a balanced tree, so that the steps can overlap.
 template <unsigned count, class Item, class Combine>
 [[gnu::always_inline]] inline auto reduce(const Item& item, const Combine& combine, unsigned first = 0) {

@@ -90,7 +90,7 @@ template <unsigned group, bool is_sparse>
                                                u32* accumulators) {
   constexpr unsigned spread = is_sparse ? 2 : 1, b_count = group * spread, per_pair = is_sparse ? 1 : 2;
   constexpr unsigned most_rows = 128, panel_vectors = 128 / b_count, a_stride = group < width ? width : group;
-  const auto [m, n, depth] = product.shape;
+  const unsigned m = product.shape.m, n = product.shape.n, depth = product.shape.k;
   const unsigned block = first * product.scale_blocks / depth;
   const FusedSum fused(summation, product.d);
 
@@ -203,19 +203,43 @@ inline void multiply_floats(const TensorProduct& product, const Summation& summa
     transform<Floats>(accumulators, count, accumulators, [](Floats sums) { return half_bits(sums); });
 }
 
+[[gnu::flatten]] inline void add_nearest(Element d, const u32* sums, Element c, u32* accumulators, std::size_t count) {
+  for (std::size_t i = 0; i < count; i += width) {
+    const auto read = [&](Element type, const u32* matrix) {
+      const auto bits = load<Words>(matrix + i, count - i);
+      return type == Element::f16 ? widen_halves(bits) : as<Floats>(bits);
+    };
+    const Floats total = read(d, sums) + read(c, accumulators);
+    const Ints magnitude = magnitude_bits(total), sign = as<Ints>(total) & float_sign;
+    // A float has over twice a half's digits, so rounding twice is harmless.
+    store(accumulators + i,
+          d == Element::f16 ? half_bits(as<Floats>(round_to_half(magnitude) | sign))
+                            : (magnitude > float_infinity ? splat(float_nan) : as<Ints>(total)),
+          count - i);
+  }
+}
+
 /// A float holds the sum of 256 products of bytes exactly.
 [[gnu::flatten]] inline void multiply_integers(const TensorProduct& product, u32* accumulators) {
   constexpr unsigned rows = 8;
   const auto [m, n, depth] = product.shape;
   for (unsigned top = 0; top < m; top += rows) {
+    const float* a = product.a_values + std::size_t{top} * depth;
     for (unsigned column = 0; column < n; column += width) {
       Floats sums[rows] = {};
-      for (unsigned k = 0; k < depth; ++k) {
+      const auto add_products = [&](const auto& b_row) {
+        for (std::size_t k = 0; k < product.shape.k; ++k) {
 #pragma GCC unroll 8
-        for (unsigned i = 0; i < rows; ++i) {
-          sums[i] += product.a_values[(top + i) * depth + k] *
-                     load_b(product, product.b_values, b_row_of(product, top + i, k), column);
+          for (std::size_t i = 0; i < rows; ++i) sums[i] += a[i * product.shape.k + k] * b_row(i, k);
         }
+      };
+      if (product.b_rows == nullptr && n - column >= width) {
+        add_products(
+            [&](std::size_t, std::size_t k) { return load<Floats>(product.b_values + k * product.shape.n + column); });
+      } else {
+        add_products([&](unsigned i, unsigned k) {
+          return load_b(product, product.b_values, b_row_of(product, top + i, k), column);
+        });
       }
 #pragma GCC unroll 8
       for (unsigned i = 0; i < rows; ++i) {
@@ -231,7 +255,8 @@ inline void multiply_floats(const TensorProduct& product, const Summation& summa
 
 }  // namespace simd
 
-inline constexpr matrix::TensorKernels tensor_kernels{simd::to_floats, simd::multiply_floats, simd::multiply_integers};
+inline constexpr matrix::TensorKernels tensor_kernels{simd::to_floats, simd::multiply_floats, simd::multiply_integers,
+                                                      simd::add_nearest};
 
 }  // namespace
 }  // namespace warpgauge::engine

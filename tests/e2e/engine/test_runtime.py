@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import struct
 import subprocess
 from collections import defaultdict
 from functools import cache
@@ -121,22 +120,12 @@ for form, _lane, inputs, outputs in rows_of("warp.tsv"):
     WARP_ROWS[form].append((inputs, outputs.split()))
 
 
-def as_float(word):
-    return struct.unpack("f", struct.pack("I", int(word, 16)))[0]
-
-
 @pytest.mark.parametrize("form", WARP_ROWS)
 def test_warp_instructions_match_an_h100(program, form):
     result = run(program("warp"), form.removesuffix(".approx"), stdin="\n".join(row[0] for row in WARP_ROWS[form]))
     assert (result.findings, result.status) == ([], 0), result.stderr
     for line, (_, expected) in zip(result.stdout.splitlines(), WARP_ROWS[form], strict=True):
-        words = line.split()[: len(expected)]
-        if form.endswith(".approx"):
-            # PTX asks for single precision in any order. Inputs are below 4, so sums stay below 2^9, and each of 16
-            # additions may lose 2^-15 there.
-            assert list(map(as_float, words)) == pytest.approx(list(map(as_float, expected)), abs=2**-11, rel=0)
-        else:
-            assert words == expected
+        assert line.split()[: len(expected)] == expected
 
 
 @pytest.mark.parametrize(("mode", "runtime"), [("none", 13), ("speed", 12), ("size", 13)])

@@ -50,35 +50,36 @@ class FusedSum {
   [[gnu::always_inline]] bool sum_in_words(Floats& sums, Ints exponents, const Product& product) const {
     // Within this range a float holds every product that is not truncated to zero, and no result is subnormal.
     constexpr s32 limit = 100;
-    exponents = max(exponents, exponents_of(sums, least_result_exponent_));
-    exponents = exponents < exponent_of_zero / 2 ? Ints{} : max(exponents, splat(least_exponent_));
-    if (any(as<Words>(exponents + limit) > 2 * limit)) [[unlikely]]
-      return false;
-    const Floats scale = power_of_two(fraction_bits_ - exponents);
-    Words total = as<Words>(aligned<Ints>(sums, scale)), overflows{};
-    // A term is below 2^27, so 16 of them cannot overflow.
+    const auto out_of_range = [](Ints of) { return any_above(as<Words>(of + limit), 2 * limit); };
+    // Usually the accumulator's exponent field is all that is needed, since its special values are out of range.
+    Ints largest = max(exponents, (magnitude_bits(sums) >> 23) - 127);
+    if (rounds_to_half_ || out_of_range(largest)) [[unlikely]] {
+      largest = largest_with(sums, exponents);
+      largest = (exponents < exponent_of_zero / 2) & (sums == 0) ? Ints{} : largest;
+      if (out_of_range(largest)) return false;
+    }
+    const Floats scale = power_of_two(fraction_bits_ - largest);
+    Words total = as<Words>(aligned<Ints>(sums, scale));
     constexpr unsigned run = count < 16 ? count : 16;
 #pragma GCC unroll 2
     for (unsigned first = 0; first < count; first += run) {
       const auto part = as<Words>(reduce<run>([&](unsigned i) { return aligned<Ints>(product(i), scale); },
                                               [](Ints x, Ints y) { return x + y; }, first));
-      const Words next = total + part;
-      overflows |= (next ^ total) & (next ^ part);
-      total = next;
+      const Words before = total;
+      total += part;
+      // Each term is below 2^27, so the sum of a run fits, but adding it may overflow.
+      if (run == 16 && any_above((total ^ before) & (total ^ part), INT32_MAX)) [[unlikely]]
+        return false;
     }
-    const Ints magnitude = as<Ints>(as<Ints>(total) < 0 ? -total : total);
-    if (any((as<Ints>(overflows) | magnitude) < 0)) [[unlikely]]
-      return false;
-    // With the 25th significant bit cleared, rounding to nearest rounds toward zero.
-    const Floats truncated = convert<Floats>(magnitude & ~(magnitude >> 24));
-    sums = rounded(as<Ints>(truncated * power_of_two(exponents - fraction_bits_)), as<Ints>(total),
-                   [&] { return convert<Ints>(truncated) != magnitude; });
+    const Floats truncated = convert_toward_zero(as<Ints>(total));
+    const Floats result = truncated * power_of_two(largest - fraction_bits_);
+    sums = rounded(result, [&] { return convert<Ints>(truncated) != as<Ints>(total); });
     return true;
   }
 
   /// Returns `sums` plus `terms`, whose largest exponents are `exponents`.
   [[nodiscard]] Floats sum_in_doubles(Floats sums, Ints exponents, const Doubles* terms, unsigned count) const {
-    exponents = max(max(exponents, exponents_of(sums, least_result_exponent_)), splat(least_exponent_));
+    exponents = largest_with(sums, exponents);
     const Ints is_special = exponents > exponent_of_special / 2;
     exponents &= ~is_special;
     const auto power = [](Ints of) { return as<Doubles>(convert<Longs>(of + 1023) << 52); };
@@ -99,8 +100,9 @@ class FusedSum {
     const Floats excess = convert<Floats>((convert<Doubles>(nearest) - exact) * scale);
     const Ints truncated =
         (excess > 0) & (as<Ints>(nearest) < float_infinity) ? as<Ints>(nearest) - 1 : as<Ints>(nearest);
+    const Ints signs = ((truncated & result_mask_) != 0) & convert<Ints>(total >> 32) & float_sign;
     const Floats finite =
-        rounded(truncated, convert<Ints>(total >> 32), [&] { return (excess != 0) & (truncated < float_infinity); });
+        rounded(as<Floats>(truncated | signs), [&] { return (excess != 0) & (truncated < float_infinity); });
     const Floats special = convert<Floats>(plain_sum);
     return is_special ? (magnitude_bits(special) > float_infinity ? as<Floats>(splat(float_nan)) : special) : finite;
   }
@@ -111,11 +113,18 @@ class FusedSum {
     return convert<Integers>(term * scale);
   }
 
-  /// Makes the results from their magnitudes, which have been rounded toward zero to floats.
+  /// Returns the exponents to which the terms are aligned, given the largest of the products'.
+  [[nodiscard]] Ints largest_with(Floats sums, Ints exponents) const {
+    return max(max(exponents, exponents_of(sums, least_result_exponent_)), splat(least_exponent_));
+  }
+
+  /// Makes the results from sums that have been rounded toward zero to floats.
   template <class IsInexact>
-  [[nodiscard, gnu::always_inline]] Floats rounded(Ints magnitudes, Ints signs, const IsInexact& is_inexact) const {
-    magnitudes = rounds_to_half_ ? round_to_half(magnitudes | (is_inexact() & 1)) : magnitudes & result_mask_;
-    return as<Floats>(magnitudes == 0 ? magnitudes : magnitudes | (signs & float_sign));
+  [[nodiscard, gnu::always_inline]] Floats rounded(Floats truncated, const IsInexact& is_inexact) const {
+    if (!rounds_to_half_) return as<Floats>(as<Ints>(truncated) & result_mask_);
+    // Setting the last bit of an inexact float keeps the second rounding from seeing a false tie.
+    const Ints magnitudes = round_to_half(magnitude_bits(truncated) | (is_inexact() & 1));
+    return as<Floats>(magnitudes == 0 ? magnitudes : magnitudes | (as<Ints>(truncated) & float_sign));
   }
 
   s32 fraction_bits_;

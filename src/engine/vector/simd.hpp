@@ -43,13 +43,25 @@ template <class Vector>
 
 inline Ints splat(s32 value) { return Ints{} + value; }
 
-inline bool any(Ints mask) {
+inline bool any_above(Words values, u32 limit) {
 #if defined(__AVX512F__)
-  return _mm512_test_epi32_mask(as<__m512i>(mask), as<__m512i>(mask)) != 0;
+  return _mm512_cmpgt_epu32_mask(as<__m512i>(values), _mm512_set1_epi32(static_cast<int>(limit))) != 0;
 #elif defined(__AVX2__)
-  return _mm256_testz_si256(as<__m256i>(mask), as<__m256i>(mask)) == 0;
+  return _mm256_movemask_ps(as<__m256>(values > limit)) != 0;
 #else
-  return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
+  const Ints above = values > limit;
+  return (above[0] | above[1] | above[2] | above[3]) != 0;
+#endif
+}
+
+inline Floats convert_toward_zero(Ints values) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_cvt_roundepi32_ps(0xffff, as<__m512i>(values), _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+#else
+  const Words bits = as<Words>(values), magnitude = values < 0 ? -bits : bits;
+  // With the 25th significant bit cleared, rounding to nearest rounds toward zero.
+  const Words cleared = magnitude & ~(magnitude >> 24);
+  return convert<Floats>(as<Ints>(values < 0 ? -cleared : cleared));
 #endif
 }
 

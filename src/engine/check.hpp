@@ -6,6 +6,7 @@ namespace warpgauge::engine {
 
 struct Allocation;
 class Block;
+class Cluster;
 class FindingSet;
 struct Grid;
 struct LaunchResult;
@@ -33,7 +34,9 @@ class Check {
   /// for the allocation sets `is_watched` on its region here.
   virtual void prepare(const Grid& /*grid*/, Allocation& /*allocation*/) {}
   /// Adds this check's observer to `block.observers`. Several worker threads may call this at the same time.
-  virtual void observe(Block& block) = 0;
+  virtual void observe(Block& /*block*/) {}
+  /// The same for an observer that follows all the blocks of a cluster, which it adds with Cluster::add_observer().
+  virtual void observe_cluster(Cluster& /*cluster*/) {}
 
   /// Called after every block has stopped. `result` holds the launch's fault, if it had one, and `findings` holds the
   /// observers' findings, which are appended to the result afterwards.

@@ -1,17 +1,18 @@
 #include "engine/module.hpp"
 
-#include "engine/memory/address_space.hpp"
+#include "engine/memory/shared_layout.hpp"
 #include "engine/program/loaded_module.hpp"
 #include "engine/program/program_builder.hpp"
 
 namespace warpgauge::engine {
 
-std::uint32_t Kernel::packed_shared_offset(std::uint32_t address) const {
-  const u32 index = shared_variable_at(address), within = address - shared_address(index);
+std::uint32_t Kernel::packed_shared_offset(std::uint32_t address, std::uint32_t dynamic_bytes) const {
+  const SharedLayout layout(*program, dynamic_bytes);
+  const u32 index = layout.variable_near(address);
   // A kernel that this one launched has variables of its own.
-  if (index >= program->shared_variables.size()) return within;
-  const SharedVariable& variable = program->shared_variables[index];
-  return within + (variable.is_dynamic ? static_cast<u32>(round_up(static_shared_bytes, 16)) : variable.offset);
+  if (index >= layout.variables().size()) return address % SharedLayout::descriptor_reach;
+  const SharedLayout::Placement& variable = layout.variables()[index];
+  return layout.in_rank(address, 0) - variable.address + variable.packed_offset;
 }
 
 Module::Module(std::unique_ptr<LoadedModule> image) : image_(std::move(image)) {}

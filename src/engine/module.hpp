@@ -37,9 +37,14 @@ struct Kernel {
   std::uint32_t max_cluster_blocks = 0;  ///< From __launch_bounds__, or 0 if the kernel sets no limit.
   std::shared_ptr<const Program> program;
 
-  /// The engine places shared variables far apart. This returns the offset that an address would have if they were
+  /// The size of a cluster in a launch that asks for this one.
+  [[nodiscard]] Dim3 cluster_size(const std::optional<Dim3>& requested) const {
+    return requested.value_or(required_cluster.value_or(Dim3{}));
+  }
+
+  /// The engine places shared variables apart. This returns the offset that an address would have if they were
   /// packed together, as on a GPU.
-  [[nodiscard]] std::uint32_t packed_shared_offset(std::uint32_t address) const;
+  [[nodiscard]] std::uint32_t packed_shared_offset(std::uint32_t address, std::uint32_t dynamic_bytes) const;
 };
 
 struct Symbol {

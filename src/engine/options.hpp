@@ -45,6 +45,7 @@ struct Options {
 /// The limits that all GPUs share. The others are in Options::gpu.
 namespace limits {
 inline constexpr std::uint32_t threads_per_block = 1024;
+inline constexpr std::uint32_t blocks_per_cluster = 16;
 inline constexpr std::uint32_t parameter_bytes = 32764;
 }  // namespace limits
 

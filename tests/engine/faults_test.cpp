@@ -131,7 +131,7 @@ TEST(Faults, BarriersThatCannotCompleteAreADeadlock) {
 TEST(Faults, ALaunchPastTheDevicesLimitsDoesNotRun) {
   Gpu gpu(kernel_with("trap;"));
   for (const LaunchConfig& config :
-       {LaunchConfig{{0}, {1}}, {{1}, {1025}}, {{1, 65536}, {1}}, {{1}, {32, 32, 2}}, {{1}, {1}, 1 << 20}}) {
+       {LaunchConfig{{0}, {1}}, {{1}, {1025}}, {{1, 65536}, {1}}, {{1}, {32, 32, 2}}, {{1}, {1}, {}, 1 << 20}}) {
     EXPECT_EQ(gpu.run("k", config).status, Status::invalid_configuration);
   }
 }

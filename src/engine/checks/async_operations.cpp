@@ -11,8 +11,7 @@ void AsyncOperations::clear() {
 }
 
 AsyncOperations::Users* AsyncOperations::users_at(const Region& region, Address address) {
-  const auto* start = reinterpret_cast<const std::byte*>(block_.shared.contents().data());
-  return &shared_words_[(region.host - start + (address - region.base)) / 4];
+  return &shared_words_[block_.shared.offset_of(region, address) / 4];
 }
 
 [[gnu::flatten]] void AsyncOperations::count(const Operation& operation, LaneMask lanes, int change) {
@@ -33,15 +32,17 @@ AsyncOperations::Users* AsyncOperations::users_at(const Region& region, Address 
   operation.bytes == 16 ? add(4) : add(operation.bytes / 4);
 }
 
-void AsyncOperations::start(const event::AsyncAccess& access) {
-  const auto& [warp, op, kind, request, bytes, digests, group, mbarrier] = access;
+void AsyncOperations::start(const event::AsyncAccess& copy) {
+  const auto& [warp, op, access, request, digests] = copy;
+  const AccessKind kind = access.kind;
+  const u32 bytes = access.size;
   if (!request.region->can_race) return;
   by_warp_.resize(block_.warps.size());
   shared_words_.resize(block_.shared.contents().size() * warp_size);
   const LaneMask repeats = any_in_flight() ? check(warp, op, kind, request, bytes, digests) : 0;
   const Operation& operation = by_warp_[warp.index].emplace_back(Operation{
-      &warp.user_op(op), request.region, request.origin, *request.offsets, bytes, kind, group, warp.open_groups(group),
-      digests != nullptr ? std::optional(*digests) : std::nullopt, mbarrier, request.lanes & ~repeats, mbarrier == 0});
+      &warp.user_op(op), request.region, request.origin, *request.offsets, bytes, kind, warp.open_groups(AsyncGroup::copy),
+      digests != nullptr ? std::optional(*digests) : std::nullopt, 0, request.lanes & ~repeats});
   count(operation, operation.lanes, 1);
   reads_global_memory_ |= !request.region->is_shared();
   ++in_flight_;
@@ -51,7 +52,7 @@ void AsyncOperations::tie_to_mbarrier(const event::AsyncArrival& arrival) {
   if (!any_in_flight()) return;
   for (Operation& operation : by_warp_[arrival.warp.index]) {
     const LaneMask lanes = operation.lanes & arrival.warp.active;
-    if (lanes != 0 && operation.group == AsyncGroup::copy && operation.mbarrier == 0)
+    if (lanes != 0 &&  operation.mbarrier == 0)
       operation.mbarrier = arrival.mbarriers[first_lane(lanes)];
   }
 }
@@ -67,10 +68,9 @@ void AsyncOperations::complete(std::vector<Operation>& operations, const LanesOf
 }
 
 void AsyncOperations::complete_groups(const event::AsyncWait& wait) {
-  if (!any_in_flight()) return;
+  if (!any_in_flight() || wait.group != AsyncGroup::copy) return;
   complete(by_warp_[wait.warp.index], [&](const Operation& operation) {
-    const bool is_awaited = operation.is_in_group && operation.group == wait.group;
-    return is_awaited ? wait.warp.lanes_done_with(wait.group, operation.groups, wait.groups_left) : 0;
+    return wait.warp.lanes_done_with(wait.group, operation.groups, wait.groups_left);
   });
 }
 
@@ -102,7 +102,7 @@ LaneMask AsyncOperations::check(const Warp& warp, const Op& op, AccessKind kind,
       const auto conflicts = [&](const Users& word) { return word.writers != 0 || (writes && word.readers != 0); };
       if (std::none_of(users, users + (bytes + 3) / 4, conflicts)) continue;
     }
-    const RacingAccess access{&warp.user_op(op), block_.number, warp.thread(lane), bytes, {.kind = kind}};
+    const RacingAccess access{&warp.user_op(op), warp.block.number, warp.thread(lane), bytes, {.kind = kind}};
     if (check_lane(access, address, digests != nullptr ? &(*digests)[lane] : nullptr)) repeats |= lane_bit(lane);
   }
   return repeats;
@@ -125,8 +125,9 @@ bool AsyncOperations::check_lane(const RacingAccess& access, Address address, co
           return true;
         }
         const RacingAccess copy{
-            operation.op, block_.number, warp * warp_size + lane, operation.bytes, {.kind = operation.kind}};
-        report_async_race(block_.grid, copy, access, std::max(address, begin), operation.mbarrier != 0,
+            operation.op, block_.number, warp * warp_size + lane, operation.bytes, {.kind = operation.kind},
+ Agent::async_copy};
+        report_async_race(block_.grid, copy, access, std::max(address, begin), {},
                           block_.worker->chunk_result().findings);
         return false;
       }

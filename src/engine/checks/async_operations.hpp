@@ -7,13 +7,13 @@
 
 namespace warpgauge::engine {
 
-/// The asynchronous operations of one block that are in flight.
+/// The cp.async copies of one block that are in flight.
 ///
-/// An operation such as cp.async is an agent of its own. Nothing orders it with any thread, not even a barrier or the
+/// A copy is an agent of its own. Nothing orders it with any thread, not even a barrier or the
 /// program order of the thread that started it, until the wait that completes it. So any conflicting access in between
 /// is a race. The RaceDetector sees the operation only at its start and at its end, as accesses by that thread.
 ///
-/// Every kind of operation goes through the same events and the same list. For speed, each word of shared memory has a
+/// Each lane has copies and groups of its own, which are too many for the vector clocks of AsyncRaceDetector. For speed, each word of shared memory has a
 /// count of the operations that use it, and the list is searched only where that count shows a conflict.
 class AsyncOperations {
  public:
@@ -22,7 +22,7 @@ class AsyncOperations {
   [[nodiscard]] bool any_in_flight() const { return in_flight_ != 0; }
   void clear();
 
-  void start(const event::AsyncAccess& access);
+  void start(const event::AsyncAccess& copy);
   void tie_to_mbarrier(const event::AsyncArrival& arrival);
   void complete_groups(const event::AsyncWait& wait);
   void complete_mbarrier(Address mbarrier);
@@ -40,12 +40,11 @@ class AsyncOperations {
     Lanes<s32> offsets;
     u32 bytes;
     AccessKind kind;
-    AsyncGroup group;
     Lanes<u32> groups;
     std::optional<ValueDigests> digests;
     Address mbarrier;
     LaneMask lanes;  ///< Those whose part is still in flight.
-    bool is_in_group;
+    
 
     [[nodiscard]] Address address(unsigned lane) const { return origin + static_cast<s64>(offsets[lane]); }
   };

@@ -8,6 +8,7 @@ std::vector<std::unique_ptr<Check>> make_builtin_checks(const Options& options) 
   // Values are undefined if they come from uninitialized memory, or from a lane that takes no part in a shuffle.
   if (options.checks.init || options.checks.sync) checks.push_back(make_undefined_value_check());
   if (options.checks.race) checks.push_back(make_race_check());
+  if (options.checks.race) checks.push_back(make_tensor_map_check());
   if (options.checks.sync) checks.push_back(make_sync_check());
   if (!options.diagnosis.watched_buffer.empty()) checks.push_back(make_last_writer_check());
   if (options.diagnosis.traces_non_finite) checks.push_back(make_non_finite_check());

@@ -16,6 +16,7 @@ std::unique_ptr<Check> make_instruction_limit();
 std::unique_ptr<Check> make_last_writer_check();
 std::unique_ptr<Check> make_non_finite_check();
 std::unique_ptr<Check> make_race_check();
+std::unique_ptr<Check> make_tensor_map_check();
 std::unique_ptr<Check> make_sync_check();
 std::unique_ptr<Check> make_undefined_value_check();
 

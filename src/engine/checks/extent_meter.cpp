@@ -29,6 +29,7 @@ class ExtentMeter final : public Check {
  public:
   void begin_launch(const Grid& grid) override {
     global_.clear();
+    layout_ = &grid.shared_layout;
     shared_ = std::vector<AccessedRange>(grid.program.shared_variables.size());
   }
 
@@ -68,12 +69,17 @@ class ExtentMeter final : public Check {
     void on(const event::Store& store) { include(store.request); }
     void on(const event::Atomic& atomic) { include(atomic.request); }
     void on(const event::AsyncCopyEnd& copy) { include(copy.request); }
-    void on(const event::MbarrierOperation& operation) { include(operation.request); }
+    void on(const event::MbarrierOperation& operation) { include(operation.object); }
+    void on(const event::BulkAccess& access) {
+      for (const MemorySpan& span : access.spans) include(span);
+    }
 
    private:
     void include(const Request& request) {
-      if (AccessedRange* range = meter_.range_of(*request.region))
-        range->include(request.position() + request.low, request.position() + request.high);
+      include({request.region, request.origin + request.low, static_cast<u32>(request.high - request.low)});
+    }
+    void include(const MemorySpan& span) {
+      if (AccessedRange* range = meter_.range_of(*span.region)) range->include(span.position(), span.position() + span.bytes);
     }
 
     ExtentMeter& meter_;
@@ -81,7 +87,7 @@ class ExtentMeter final : public Check {
 
   /// Returns null for the kernel's parameters, and for memory from malloc.
   AccessedRange* range_of(const Region& region) {
-    if (region.is_shared()) return &shared_[shared_variable_at(static_cast<u32>(region.base))];
+    if (region.is_shared()) return &shared_[layout_->variable_near(static_cast<u32>(region.base))];
     const std::shared_lock lock(mutex_);
     const auto found = global_.find(region.base);
     return found == global_.end() ? nullptr : &found->second.range;
@@ -92,6 +98,7 @@ class ExtentMeter final : public Check {
     AccessedRange range;
   };
 
+  const SharedLayout* layout_ = nullptr;
   std::shared_mutex mutex_;  ///< Guards the structure of `global_`.
   std::map<Address, GlobalBuffer> global_;
   std::vector<AccessedRange> shared_;  ///< Indexed like Program::shared_variables, and combined over all blocks.

@@ -69,6 +69,15 @@ class FootprintRecorder::Observer {
   void on(const event::Load& load) { add(load); }
   void on(const event::Store& store) { add(store); }
   void on(const event::Atomic& atomic) { add(atomic); }
+  void on(const event::BulkAccess& bulk) {
+    const auto strength = bulk.kind == AccessKind::atomic ? MemoryAccess::Strength::atomic : MemoryAccess::Strength::weak;
+    for (const MemorySpan& span : bulk.spans) {
+      if (span.region->is_shared()) return;
+      if (!span.region->is_watched) continue;
+      if (ByteSet* bytes = sets_of(bulk.warp, bulk.op, {.kind = bulk.kind, .strength = strength}, *span.region).bytes)
+        bytes->add(span.position(), span.position() + span.bytes);
+    }
+  }
   void on(const event::Fence& fence) {
     if (fence.scope == Scope::system) recorder_.talks_to_host_ = true;
   }
@@ -79,29 +88,33 @@ class FootprintRecorder::Observer {
     u64 run_number = 0;
     Address base = 0;
     bool is_early = false;
+    AccessKind kind = AccessKind::load;
     Sets sets;
   };
+
+  [[gnu::always_inline]] const Sets& sets_of(const Warp& warp, const Op& op, const MemoryAccess& access, const Region& region) {
+    const Grid& grid = warp.block.grid;
+    Recent& recent = recent_[reinterpret_cast<std::uintptr_t>(&op) / sizeof(Op) % recent_.size()];
+    const bool is_early = recorder_.starts_early_ && !has_waited_;
+    if (recent.op != &op || recent.kind != access.kind || recent.is_early != is_early || recent.base != region.base ||
+        recent.run_number != grid.run_number) [[unlikely]] {
+      recent = {&op, grid.run_number, region.base, is_early, access.kind,
+                recorder_.sets_for(region.base, grid.program.source_of(warp.user_op(op)).place, use_of(access), is_early)};
+      if (region.host_visible &&
+          (access.strength == MemoryAccess::Strength::is_volatile || access.scope == Scope::system))
+        recorder_.talks_to_host_ = true;
+    }
+    return recent.sets;
+  }
 
   template <class Event>
   void add(const Event& event) {
     const Region& region = *event.request.region;
     if (region.is_shared() || !region.is_watched) return;
-    const Op& op = event.warp.frame->depth == 0 ? event.op : event.warp.user_op(event.op);
-    const Grid& grid = event.warp.block.grid;
-    Recent& recent = recent_[reinterpret_cast<std::uintptr_t>(&event.op) / sizeof(Op) % recent_.size()];
-    const bool is_early = recorder_.starts_early_ && !has_waited_;
-    if (recent.op != &event.op || recent.is_early != is_early || recent.base != region.base ||
-        recent.run_number != grid.run_number) [[unlikely]] {
-      const MemoryAccess& access = event.access;
-      recent = {&event.op, grid.run_number, region.base, is_early,
-                recorder_.sets_for(region.base, grid.program.source_of(op).place, use_of(access), is_early)};
-      if (region.host_visible &&
-          (access.strength == MemoryAccess::Strength::is_volatile || access.scope == Scope::system))
-        recorder_.talks_to_host_ = true;
-    }
-    ByteSet* bytes = recent.sets.bytes;
+    const Sets& sets = sets_of(event.warp, event.op, event.access, region);
+    ByteSet* bytes = sets.bytes;
     if constexpr (std::is_same_v<Event, event::Store>) {
-      if (recent.sets.rewrites != nullptr && changes_nothing(event)) bytes = recent.sets.rewrites;
+      if (sets.rewrites != nullptr && changes_nothing(event)) bytes = sets.rewrites;
     }
     if (bytes != nullptr) add_request(*bytes, event.request, event.access.size);
   }

@@ -80,19 +80,25 @@ struct HappensBefore::BlockOrder {
   ThreadView view;
   u32 used_warps = 0;
   std::array<WarpOrder, warp_size> warps;
+  u32 warps_with_clocks = 0;
+  std::array<u32, warp_size> ticks{};
+  std::array<std::shared_ptr<const WarpClock>, warp_size> clocks;
 };
 
 HappensBefore::HappensBefore() = default;
 HappensBefore::~HappensBefore() = default;
 
-void HappensBefore::reset() {
+void HappensBefore::reset(u32 blocks_per_cluster, u32 warps_per_block) {
+  blocks_per_cluster_ = blocks_per_cluster;
+  warps_per_block_ = warps_per_block;
   if (block_ != nullptr) apply({.kind = RaceEvent::Kind::leave_block});
   if (!parked_blocks_.empty()) parked_blocks_.clear();
   forget_releases();
 }
 
 void HappensBefore::forget_releases() {
-  if (release_count_ == 0 && locations_.empty()) return;
+  if (release_count_ == 0 && locations_.empty() && barrier_views_.empty()) return;
+  barrier_views_.clear();
   releases_ = {};
   locations_ = {};
   release_count_ = 0;
@@ -100,17 +106,26 @@ void HappensBefore::forget_releases() {
 
 u64 HappensBefore::bytes() const {
   // Vectors hold up to twice their contents, and a hash table's node has some overhead.
-  return release_count_ * 2 * sizeof(Release) + locations_.size() * (sizeof(Location) + 48) + releases_.size() * 80;
+  return release_count_ * 2 * sizeof(Release) + locations_.size() * (sizeof(Location) + 48) + releases_.size() * 80 + barrier_views_.size() * (sizeof(ThreadView) + 64);
 }
 
 void HappensBefore::enter_block(u64 block) {
   if (block_ != nullptr) parked_blocks_[block_number_] = std::move(block_);
   block_number_ = block;
+  first_of_cluster_ = blocks_per_cluster_ == 1 ? block : block - block % blocks_per_cluster_;
   if (auto parked = parked_blocks_.extract(block)) {
     block_ = std::move(parked.mapped());
   } else {
     block_ = spare_block_ ? std::move(spare_block_) : std::make_unique<BlockOrder>();
   }
+}
+
+AccessEpoch HappensBefore::current_epoch(u8 warp) const { return {now_, block_number_, warp, block_->ticks[warp]}; }
+
+void HappensBefore::set_clock(const RaceLog& log, const RaceEvent& event) {
+  block_->warps_with_clocks |= lane_bit(event.warp);
+  block_->ticks[event.warp] = static_cast<u32>(event.address);
+  if (event.offsets != RaceEvent::none) block_->clocks[event.warp] = log.clocks[event.offsets];
 }
 
 HappensBefore::WarpOrder& HappensBefore::warp_order(u8 warp) {
@@ -125,6 +140,7 @@ void HappensBefore::apply(const RaceEvent& event) {
     case Kind::leave_block:
       block_barrier();
       block_->view = {};
+      for (const unsigned warp : EachLane(std::exchange(block_->warps_with_clocks, 0))) block_->clocks[warp].reset();
       spare_block_ = std::move(block_);
       break;
     case Kind::block_barrier:
@@ -146,12 +162,10 @@ void HappensBefore::apply(const RaceEvent& event) {
       fence(event.warp, event.lanes, event.kind == Kind::device_fence);
       break;
     case Kind::arrive:
-      release(event.warp, event.lanes, location_of(event.address), true);
-      break;
-    case Kind::wait:
-      acquire(event.warp, event.lanes, location_of(event.address), true);
-      break;
-    default:
+ case Kind::wait:
+ pass_through_barrier(event);
+ break;
+ default:
       break;
   }
 }
@@ -220,9 +234,9 @@ void HappensBefore::share_views(WarpOrder& order, LaneMask lanes) {
   for (const unsigned lane : EachLane(lanes)) order.views[lane] = joined;
 }
 
-// Every block has its own shared memory at the same addresses.
+// Every cluster has its own shared memory at the same addresses.
 Address HappensBefore::location_of(Address address) const {
-  return window_of(address) == Window::shared ? mix(address, block_number_) : address;
+  return window_of(address) == Window::shared ? mix(address, first_of_cluster_) : address;
 }
 
 // A strong write is a release only after a fence. A strong read is an acquire even without one.
@@ -241,18 +255,36 @@ void HappensBefore::apply_strong_access(const RaceLog& log, const RaceEvent& eve
       alike |= lane_bit(lane);
     }
     left &= ~alike;
-    if (releases) release(event.warp, alike, location_of(address), false);
+    if (releases) release(event.warp, alike, location_of(address));
     if (event.traits.acquires())
       acquire(event.warp, alike, location_of(address), event.traits.purpose == ReadPurpose::acquire);
     if (event.traits.writes()) note_lock(event.warp, alike, location_of(address), locks);
   }
 }
 
-void HappensBefore::release(u8 warp, LaneMask lanes, Address location, bool fenced) {
+HappensBefore::ThreadView HappensBefore::view_of(u8 warp, LaneMask lanes) const {
   const WarpOrder& order = block_->warps[warp];
   ThreadView view = block_->view;
   for (const unsigned lane : EachLane(order.views.empty() ? 0 : lanes)) view.join(order.views[lane]);
-  if (fenced) view.block_fence = view.device_fence = now_;
+  return view;
+}
+
+void HappensBefore::pass_through_barrier(const RaceEvent& event) {
+  const Address location = location_of(event.address);
+  if (event.kind == RaceEvent::Kind::arrive) {
+    const ThreadView view = view_of(event.warp, event.lanes);
+    if (view.block_fence == 0 && view.known.latest() == 0) return;
+    std::unique_ptr<ThreadView>& passed = barrier_views_[location];
+    if (!passed) passed = std::make_unique<ThreadView>();
+    passed->join(view);
+  } else if (const auto passed = barrier_views_.find(location); passed != barrier_views_.end()) {
+    for (const unsigned lane : EachLane(event.lanes)) warp_order(event.warp).view(lane).join(*passed->second);
+  }
+}
+
+void HappensBefore::release(u8 warp, LaneMask lanes, Address location) {
+  const WarpOrder& order = block_->warps[warp];
+  const ThreadView view = view_of(warp, lanes);
   if (view.block_fence == 0 && view.known.latest() == 0) return;
   const auto [entry, is_new] = locations_.try_emplace(location);
   Location& released = entry->second;
@@ -263,8 +295,8 @@ void HappensBefore::release(u8 warp, LaneMask lanes, Address location, bool fenc
   if (view.block_fence == 0) return;
   known.add(location, ++now_);
   const HeldLock lock = order.locks.empty() ? HeldLock{} : order.locks[first_lane(lanes)];
-  releases_[block_number_].push_back({now_, location, view.block_fence, view.device_fence, block_->barrier,
-                                      order.last_sync, lanes, warp, lock.location == location ? lock : HeldLock{}});
+  releases_[first_of_cluster_].push_back({now_, location, view.block_fence, view.device_fence, block_->barrier,
+                                      order.last_sync, lanes, warp, block_number_, block_->clocks[warp], lock.location == location ? lock : HeldLock{}});
   ++release_count_;
 }
 
@@ -296,7 +328,17 @@ Ordering HappensBefore::ordering_of(const AccessEpoch& earlier, unsigned earlier
         return Ordering::by_barrier;
     }
   }
+  if (const WarpClock* clock = block_->clocks[warp].get(); clock != nullptr && earlier.block - first_of_cluster_ < blocks_per_cluster_) {
+    if (is_covered(clock->of(lane == any_lane ? 0 : lane_bit(lane)), earlier, earlier_lane, was_read))
+      return Ordering::by_release;
+  }
   return release_count_ == 0 ? Ordering::none : ordering_through_memory(earlier, earlier_lane, warp, lane);
+}
+
+bool HappensBefore::is_covered(const AgentClock& clock, const AccessEpoch& earlier, unsigned earlier_lane,
+                               bool was_read) const {
+  const auto agent = static_cast<u32>(earlier.block % blocks_per_cluster_ * warps_per_block_ + earlier.warp);
+  return clock[agent].covers(earlier.tick, earlier_lane == any_lane ? all_lanes : lane_bit(earlier_lane), !was_read);
 }
 
 Ordering HappensBefore::ordering_through_memory(const AccessEpoch& earlier, unsigned earlier_lane, u8 warp,
@@ -322,7 +364,7 @@ Ordering HappensBefore::ordering_through_memory(const AccessEpoch& earlier, unsi
     return holds_lock ? Ordering::unfenced_lock : Ordering::unfenced_wait;
 
   const HeldLock& other = release.unlocked;
-  const bool was_unfenced = earlier.warp == release.warp && earlier.time >= other.taken &&
+  const bool was_unfenced = earlier.block == release.block && earlier.warp == release.warp && earlier.time >= other.taken &&
                             earlier.time < (same_block ? other.block_fence : other.device_fence);
   return holds_lock && was_unfenced ? Ordering::unfenced_other_lock : Ordering::by_release;
 }
@@ -331,7 +373,7 @@ HappensBefore::Publication HappensBefore::find_publication(const AccessEpoch& ea
                                                            const AcquiredReleases& known) const {
   constexpr int longest_search = 4096;
   if (known.latest() <= earlier.time) return {};
-  const auto releases = releases_.find(earlier.block);
+  const auto releases = releases_.find(earlier.block - earlier.block % blocks_per_cluster_);
   if (releases == releases_.end()) return {};
   auto release = std::partition_point(releases->second.begin(), releases->second.end(),
                                       [&](const Release& one) { return one.time <= earlier.time; });
@@ -340,8 +382,11 @@ HappensBefore::Publication HappensBefore::find_publication(const AccessEpoch& ea
     const LogicalTime fence = earlier.block == block_number_ ? release->block_fence : release->device_fence;
     const bool by_releaser =
         earlier_lane == any_lane ? release->lanes == all_lanes : has_lane(release->lanes, earlier_lane);
-    const bool before_release = earlier.time < release->barrier ||
-                                (earlier.warp == release->warp && (by_releaser || earlier.time < release->warp_sync));
+    const bool in_block = earlier.block == release->block &&
+                          (earlier.time < release->barrier ||
+                           (earlier.warp == release->warp && (by_releaser || earlier.time < release->warp_sync)));
+    const bool before_release =
+        in_block || (release->clock && is_covered(release->clock->of(release->lanes), earlier, earlier_lane, true));
     if (earlier.time >= fence || !before_release) continue;
     if (known.knows(release->location, release->time)) return {&*release};
     if (known.may_know(release->time)) return {&*release, true};

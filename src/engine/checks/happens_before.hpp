@@ -6,6 +6,9 @@
 // hierarchy instead. One logical clock counts synchronization events. Each block records the time of its last barrier,
 // and each warp the time of its last __syncwarp(), so most questions are a comparison of two times.
 //
+// A kernel with mbarriers, named barriers or clusters also has vector clocks for the warps of each cluster. The log
+// carries copies of them: see cluster_clocks.hpp.
+//
 // Ordering through memory is tracked only once a kernel uses a fence. A strong write after a fence is then recorded as
 // a release at its address, and a strong read of that address acquires it. An access happens before a later one if a
 // release published it, and the later thread has acquired that release.
@@ -53,13 +56,14 @@ struct AccessEpoch {
   LogicalTime time = 0;
   u64 block = 0;
   u8 warp = 0;
+  u32 tick = 0;  ///< That of the warp's vector clock.
 };
 
 /// Whether one access happens before another, and why.
 enum class Ordering : u8 {
   none,
   by_barrier,           ///< Also by program order, or by the synchronization of a warp.
-  by_release,           ///< Through a flag or a lock, with the fences on both sides.
+  by_release,  ///< Through a barrier for part of a block or for a cluster, or a flag or a lock with its fences.
   assumed,              ///< The history is too short to tell.
   unfenced_wait,        ///< Through a flag, but the later thread has no acquire fence.
   unfenced_lock,        ///< Through a lock, but the later thread has no acquire fence.
@@ -75,18 +79,19 @@ class HappensBefore {
   HappensBefore();
   ~HappensBefore();
 
-  void reset();
+  void reset(u32 blocks_per_cluster, u32 warps_per_block);
   /// Drops the recorded releases. Call it when the accesses that they publish have been dropped.
   void forget_releases();
   [[nodiscard]] u64 bytes() const;
 
   void enter_block(u64 block);
-  /// Applies any event other than an access, an ordering access or enter_block.
+  /// Applies any event other than an access, enter_block or clock.
   void apply(const RaceEvent& event);
+  void set_clock(const RaceLog& log, const RaceEvent& event);
   /// Applies the release or the acquire that a volatile or atomic access implies.
   void apply_strong_access(const RaceLog& log, const RaceEvent& event);
 
-  [[nodiscard]] AccessEpoch current_epoch(u8 warp) const { return {now_, block_number_, warp}; }
+  [[nodiscard]] AccessEpoch current_epoch(u8 warp) const ;
 
   /// How an earlier access by another thread is ordered with what this lane of the current block does now.
   [[nodiscard]] Ordering ordering_of(const AccessEpoch& earlier, unsigned earlier_lane, bool was_read, u8 warp,
@@ -119,6 +124,8 @@ class HappensBefore {
     LogicalTime warp_sync;
     LaneMask lanes;
     u8 warp;
+    u64 block;
+    std::shared_ptr<const WarpClock> clock;
     HeldLock unlocked;  ///< Set if the release gives a lock back.
   };
   struct Publication {
@@ -132,23 +139,31 @@ class HappensBefore {
   void block_barrier();
   void synchronize_lanes(u8 warp, LaneMask lanes);
   static void share_views(WarpOrder& order, LaneMask lanes);
-  void release(u8 warp, LaneMask lanes, Address location, bool fenced);
+  [[nodiscard]] ThreadView view_of(u8 warp, LaneMask lanes) const;
+  void pass_through_barrier(const RaceEvent& event);
+  void release(u8 warp, LaneMask lanes, Address location);
   void acquire(u8 warp, LaneMask lanes, Address location, bool fenced);
   void fence(u8 warp, LaneMask lanes, bool covers_device);
   void note_lock(u8 warp, LaneMask lanes, Address location, bool is_taken);
   [[nodiscard]] Address location_of(Address address) const;
+  /// Whether a clock of a warp in the earlier access's cluster covers it.
+  [[nodiscard]] bool is_covered(const AgentClock& clock, const AccessEpoch& earlier, unsigned earlier_lane, bool was_read) const;
   [[nodiscard]] Ordering ordering_through_memory(const AccessEpoch& earlier, unsigned earlier_lane, u8 warp,
                                                  unsigned lane) const;
   [[nodiscard]] Publication find_publication(const AccessEpoch& earlier, unsigned earlier_lane,
                                              const AcquiredReleases& known) const;
 
   LogicalTime now_ = 1;
+  u32 blocks_per_cluster_ = 1;
+  u32 warps_per_block_ = 0;
   u64 block_number_ = 0;
+  u64 first_of_cluster_ = 0;  ///< The number of the first block of the current cluster.
   std::unique_ptr<BlockOrder> block_;
   std::unordered_map<u64, std::unique_ptr<BlockOrder>> parked_blocks_;
   std::unique_ptr<BlockOrder> spare_block_;
-  std::unordered_map<u64, std::vector<Release>> releases_;  ///< Keyed by block, in the order of time.
+  std::unordered_map<u64, std::vector<Release>> releases_;  ///< Keyed by the first block of a cluster, in the order of time.
   std::unordered_map<Address, Location> locations_;
+  std::unordered_map<Address, std::unique_ptr<ThreadView>> barrier_views_;
   u64 release_count_ = 0;
 };
 

@@ -24,8 +24,9 @@ class PagedVector {
 
   [[nodiscard]] u32 size() const { return size_; }
   [[nodiscard]] u64 bytes() const { return u64{size_} * sizeof(T); }
-  /// Keeps the pages for reuse.
-  void clear() { size_ = 0; }
+  /// These keep the pages for reuse.
+  void truncate(u32 size) { size_ = size; }
+  void clear() { truncate(0); }
 
  private:
   using Page = std::array<T, page_size>;

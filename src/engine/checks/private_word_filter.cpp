@@ -13,9 +13,7 @@ namespace {
 constexpr u32 round_length = 2 * limits::threads_per_block;
 
 s64 offset_in_block(const RaceEvent& event, const SharedMemory& shared) {
-  const Region& region = shared.regions()[shared_variable_at(static_cast<u32>(event.address))];
-  return region.host - reinterpret_cast<const std::byte*>(shared.contents().data()) +
-         static_cast<s64>(event.address - region.base);
+  return shared.offset_of(*shared.region_near(event.address), event.address);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "base/symbols/demangle.hpp"
 #include "engine/checks/builtin_checks.hpp"
 #include "engine/checks/race_recorder.hpp"
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -52,7 +52,7 @@ void RaceCheck::GlobalLog::commit(const Grid& grid) {
 }
 
 void RaceCheck::begin_launch(const Grid& grid) {
-  global_detector_.reset(race_history_bytes(grid.memory.used_bytes()));
+  global_detector_.reset(grid, race_history_bytes(grid.memory.used_bytes()));
   global_findings_ = {};
   history_limits_ = 0;
 }
@@ -61,9 +61,11 @@ void RaceCheck::prepare(const Grid& grid, Allocation& allocation) {
   if (may_be_written(grid, allocation)) watch_for_races(allocation.region);
 }
 
-void RaceCheck::observe(Block& block) {
-  for (Region& region : block.shared.regions()) watch_for_races(region);
-  block.observers.add<RaceRecorder>(*this, block);
+void RaceCheck::observe_cluster(Cluster& cluster) {
+  for (const auto& block : cluster.blocks) {
+    for (Region& region : block->shared.regions()) watch_for_races(region);
+  }
+  cluster.add_observer<RaceRecorder>(*this, cluster);
 }
 
 void RaceCheck::end_launch(const Grid& grid, FindingSet& findings, LaunchResult& result) {

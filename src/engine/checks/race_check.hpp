@@ -6,14 +6,15 @@
 // neither happens before the other. The engine runs threads in one fixed order, so a race rarely changes the output
 // here. The check therefore reasons about the happens-before relation, and not about the order that it saw.
 //
-// 1. While a block runs, its RaceRecorder appends each warp's accesses, barriers and fences to two RaceLogs, one for
+// 1. While a cluster runs, its RaceRecorder appends each warp's accesses, barriers and fences to two RaceLogs, one for
 //    shared memory and one for global memory. Buffers that the kernel cannot write are not logged at all.
 // 2. The shared log is examined at each __syncthreads(), since that orders everything before it. PrivateWordFilter
 //    first tests whether each written word was touched by only one thread, which settles most correct kernels cheaply.
 // 3. The global logs are examined in block order, as the scheduler commits each chunk of blocks.
 // 4. A RaceDetector does the examining. It replays a log against shadow memory that holds the last accesses of each
 //    byte, and asks HappensBefore whether each conflicting pair is ordered.
-// 5. AsyncOperations reports accesses to memory that an asynchronous copy is still using.
+// 5. AsyncOperations reports accesses to memory that a cp.async is still using, and AsyncRaceDetector does the same for
+//    the bulk copies and matrix instructions of Hopper and Blackwell.
 //
 // The check errs towards missing a race: where its history is too large to keep, it assumes that accesses are ordered,
 // and says so in the result's `not_checked`.
@@ -43,7 +44,7 @@ class RaceCheck final : public Check {
 
   void begin_launch(const Grid& grid) override;
   void prepare(const Grid& grid, Allocation& allocation) override;
-  void observe(Block& block) override;
+  void observe_cluster(Cluster& cluster) override;
   void end_launch(const Grid& grid, FindingSet& findings, LaunchResult& result) override;
 
   /// Any worker may call this, with the RaceDetector::Limit bits of a detector.

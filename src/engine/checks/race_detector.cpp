@@ -14,14 +14,14 @@ constexpr u32 max_accesses = (1U << 26) - 1024;
 constexpr u64 max_history_bytes = u64{15} << 30;
 constexpr std::size_t max_suspects = 4096;
 
-// The lanes in so many bytes of an access whose size is a power of two.
+// The lanes in so many bytes of an access whose size is a power of two. A size of 0 gives none.
 unsigned lanes_in(u64 bytes, u32 size) { return static_cast<unsigned>(bytes >> std::countr_zero(size)); }
 
 }  // namespace
 
-void RaceDetector::reset(u64 budget_bytes) {
+void RaceDetector::reset(const Grid& grid, u64 budget_bytes) {
   budget_bytes_ = std::min(budget_bytes, max_history_bytes);
-  happens_before_.reset();
+  happens_before_.reset(grid.blocks_per_cluster, grid.warps_per_block);
   limits_met_ = 0;
   suspects_.clear();
   forget();
@@ -37,22 +37,68 @@ void RaceDetector::forget() {
   recent_pages_ = {};
 }
 
+u64 RaceDetector::history_bytes() const {
+  return accesses_.bytes() + digests_.bytes() + cells_.bytes() + happens_before_.bytes();
+}
+
+// A persistent kernel uses the same shared memory again and again, so most of its history is no longer referred to.
+[[gnu::noinline]] void RaceDetector::make_room() {
+  if (cells_.bytes() < budget_bytes_ / 2) drop_unreferenced_accesses();
+  if (history_bytes() < budget_bytes_ / 4 * 3 && accesses_.size() < max_accesses / 2) return;
+  finish(*grid_, *findings_);
+  forget();
+  limits_met_ |= memory_budget;
+}
+
+template <class Visit>
+void RaceDetector::for_each_reference(ShadowCell& cell, unsigned level, const Visit& visit) {
+  if (cell.children == 0) {
+    for (AccessRef* reference : {&cell.write, &cell.latest, &cell.other}) visit(*reference);
+    return;
+  }
+  for (u32 i = 0; i < level_bytes[level] / level_bytes[level + 1]; ++i)
+    for_each_reference(cells_[cell.children + i], level + 1, visit);
+}
+
+void RaceDetector::drop_unreferenced_accesses() {
+  if (accesses_.size() == 0) return;
+  const auto visit_all = [&](const auto& visit) {
+    for (const auto& [page, first] : pages_) {
+      for (u32 line = 0; line < lines_per_page; ++line) for_each_reference(cells_[first + line], 0, visit);
+    }
+  };
+  std::vector<u32> new_indexes(accesses_.size());
+  visit_all([&](const AccessRef& reference) { new_indexes[reference.access] = 1; });
+  u32 kept = 1, kept_digests = 0;
+  new_indexes[0] = 0;
+  for (u32 index = 1; index < accesses_.size(); ++index) {
+    if (new_indexes[index] == 0) continue;
+    Access& access = accesses_[kept] = accesses_[index];
+    new_indexes[index] = kept++;
+    if (access.digests == RaceEvent::none) continue;
+    digests_[kept_digests] = digests_[access.digests];
+    access.digests = kept_digests++;
+  }
+  accesses_.truncate(kept);
+  digests_.truncate(kept_digests);
+  visit_all([&](AccessRef& reference) { reference.access = new_indexes[reference.access]; });
+}
+
 void RaceDetector::replay(const RaceLog& log, const Grid& grid, FindingSet& findings) {
   grid_ = &grid;
   findings_ = &findings;
   for (const RaceEvent& event : log.events) {
-    const u64 bytes = accesses_.bytes() + digests_.bytes() + cells_.bytes() + happens_before_.bytes();
-    if (bytes > budget_bytes_ || accesses_.size() > max_accesses) {
-      finish(grid, findings);
-      forget();
-      limits_met_ |= memory_budget;
-    }
+    if (history_bytes() > budget_bytes_ || accesses_.size() > max_accesses) make_room();
     if (suspects_.size() >= max_suspects) finish(grid, findings);
     if (event.kind == RaceEvent::Kind::access) {
       record(log, event);
       if (event.traits.is_strong()) happens_before_.apply_strong_access(log, event);
     } else if (event.kind == RaceEvent::Kind::ordering_access) {
       happens_before_.apply_strong_access(log, event);
+    } else if (event.kind == RaceEvent::Kind::bulk_access) {
+      record(log, event);
+    } else if (event.kind == RaceEvent::Kind::clock) {
+      happens_before_.set_clock(log, event);
     } else if (event.kind == RaceEvent::Kind::enter_block) {
       happens_before_.enter_block(event.address);
     } else {
@@ -88,6 +134,7 @@ void RaceDetector::record(const RaceLog& log, const RaceEvent& event) {
   current_ = &access;
 
   const u32 size = event.size;
+  if (size == 0) return record({event.address, event.address + event.offsets, first_lane(event.lanes)});
   if (event.offsets == RaceEvent::none) {
     return record({event.address, event.address + u64{lane_count(event.lanes)} * size, first_lane(event.lanes)});
   }
@@ -173,7 +220,7 @@ void RaceDetector::split(ShadowCell& cell, unsigned level) {
 std::optional<Ordering> RaceDetector::order_of(AccessRef earlier, AccessRef current, u32 bytes) const {
   const Access& before = accesses_[earlier.access];
   const Access& now = *current_;
-  const bool one_lane_each = bytes <= before.size && bytes <= now.size;
+  const bool one_lane_each = (bytes <= before.size || before.size == 0) && (bytes <= now.size || now.size == 0);
   if (before.by.block == now.by.block && before.by.warp == now.by.warp) {
     if (earlier.lane == current.lane && (one_lane_each || before.size == now.size)) return Ordering::by_barrier;
     // Several lanes wrote the same value, and the reader is most likely one of them.

@@ -24,9 +24,9 @@ class RaceDetector {
   /// The ways in which the bounded history can hide a race.
   enum Limit : u8 { memory_budget = 1, flags_per_thread = 2, readers_per_byte = 4 };
 
-  /// Clears the history. Whenever the history later outgrows `budget_bytes` it is dropped, and races with the dropped
-  /// accesses are missed.
-  void reset(u64 budget_bytes);
+  /// Clears the history. Whenever the accesses that it refers to outgrow `budget_bytes` they are dropped, and races
+  /// with them are missed.
+  void reset(const Grid& grid, u64 budget_bytes);
   void enter_block(u64 block) { happens_before_.enter_block(block); }
   void replay(const RaceLog& log, const Grid& grid, FindingSet& findings);
   /// Reports the races that were held back.
@@ -40,7 +40,7 @@ class RaceDetector {
     AccessEpoch by;
     const Op* op = nullptr;
     u32 digests = RaceEvent::none;
-    u8 size = 0;
+    u8 size = 0;  ///< 0 for a bulk access, all of whose bytes belong to one lane.
     AccessTraits traits{};
   };
   // Refers to a logged request, and to its lane that accessed the cell's first byte.
@@ -70,6 +70,12 @@ class RaceDetector {
     Address address;
   };
 
+  [[nodiscard]] u64 history_bytes() const;
+  void make_room();
+  /// Calls `visit` with each reference to an access in a cell and in its descendants.
+  template <class Visit>
+  void for_each_reference(ShadowCell& cell, unsigned level, const Visit& visit);
+  void drop_unreferenced_accesses();
   void forget();
   void record(const RaceLog& log, const RaceEvent& event);
   void record(const Span& span);

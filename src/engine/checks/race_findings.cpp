@@ -38,6 +38,36 @@ const char* hint_for_triton(const RacingAccess& a, const RacingAccess& b) {
   return "a program's threads do not run in step; put tl.debug_barrier() between the two accesses";
 }
 
+// The operation is the one that the access has not waited for.
+const char* hint_for_operation(const RacingAccess& operation, const RacingAccess& access) {
+  switch (operation.agent) {
+    case Agent::thread:
+      return "order the thread's access before the operation starts, with a barrier or an mbarrier that the thread "
+             "arrives at afterwards; one lane's arrival covers the writes of the others only after __syncwarp()";
+    case Agent::async_copy:
+      return "commit the copy and wait for its group first, with __pipeline_wait_prior() or wait_group, or wait for its "
+ "mbarrier; __syncthreads() does not wait for a copy";
+    case Agent::bulk_copy:
+    case Agent::remote_store:
+      return access.agent == operation.agent && access.traits.writes()
+                 ? "before refilling a stage, wait until its consumers have released it"
+                 : "wait for the copy's mbarrier first, with the parity of its phase; __syncthreads() does not wait "
+                   "for a copy";
+    case Agent::bulk_group:
+      return "the thread that starts the copy must commit it and call cp.async.bulk.wait_group.read, before the "
+             "barrier after which its source is reused";
+    case Agent::wgmma:
+      return "release or overwrite an operand only after wgmma.wait_group has covered the wgmma that reads it, and "
+             "wait for that release before refilling it";
+    case Agent::tensor_core:
+      return "follow the operation with tcgen05.commit, and wait for that mbarrier first";
+    case Agent::tensor_load:
+    case Agent::tensor_store:
+      break;
+  }
+  return "the warp must call tcgen05.wait::ld or tcgen05.wait::st, and then signal a barrier that this thread waits for";
+}
+
 // A race is reported once for each pair of lines, whichever way it is found.
 FindingSet::Key race_key(const Grid& grid, const Op& a, const Op& b, Address address) {
   const auto [low, high] = std::minmax(grid.program.source_of(a).place, grid.program.source_of(b).place);
@@ -48,10 +78,11 @@ FindingSet::Key race_key(const Grid& grid, const Op& a, const Op& b, Address add
 Finding race_finding(const Grid& grid, const RacingAccess& access, const RacingAccess& other, Address address,
                      const std::string& rest, std::string hint, std::string other_role) {
   const Buffer buffer = buffer_near(grid, address);
-  const std::string element =
-      buffer.name.empty() ? "freed memory" : buffer.element(address, std::min(other.size, access.size));
+  const u32 unit = other.size == 0 || access.size == 0 ? std::max(other.size, access.size) : std::min(other.size, access.size);
+  const std::string element = buffer.name.empty() ? "freed memory" : buffer.element(address, unit);
+  const std::string starts = access.agent == Agent::thread ? "" : fmt::format("starts a {} that ", name_of(access.agent));
   Finding finding = finding_at(grid, access.block, {access.op, access.thread}, FindingKind::race,
-                               fmt::format("{} {} {}{}", describe_thread(grid, access.block, access.thread),
+                               fmt::format("{} {}{} {}{}", describe_thread(grid, access.block, access.thread), starts,
                                            verb_of(access.traits.kind), element, rest),
                                std::move(hint));
   finding.buffer = buffer.name;
@@ -71,6 +102,12 @@ std::string at_other_line(const Grid& grid, const RacingAccess& access, const Ra
 }
 
 }  // namespace
+
+const char* name_of(Agent agent) {
+  constexpr auto names = std::to_array<const char*>({"thread", "cp.async copy", "bulk copy", "st.async store", "bulk copy", "wgmma",
+                                                     "tcgen05 operation", "tcgen05.ld", "tcgen05.st"});
+  return names[static_cast<u8>(agent)];
+}
 
 void report_race(const Grid& grid, RacingAccess earlier, RacingAccess later, Address address, FindingSet& findings) {
   const Program& program = grid.program;
@@ -98,18 +135,23 @@ void report_race(const Grid& grid, RacingAccess earlier, RacingAccess later, Add
   findings.add(key, std::move(finding));
 }
 
-void report_async_race(const Grid& grid, const RacingAccess& operation, const RacingAccess& access, Address address,
-                       bool has_mbarrier, FindingSet& findings) {
-  const FindingSet::Key key = race_key(grid, *operation.op, *access.op, address);
+void report_async_race(const Grid& grid, const RacingAccess& earlier, const RacingAccess& later, Address address,
+                       std::span<const Op* const> waits, FindingSet& findings) {
+  const FindingSet::Key key = race_key(grid, *earlier.op, *later.op, address);
   if (findings.repeats(key)) return;
-  const std::string starter = describe_thread(grid, operation.thread);
+  const std::string other = other_thread(grid, later, earlier), line = at_other_line(grid, later, earlier);
+  const char* operation = earlier.agent == Agent::async_copy ? "asynchronous copy" : name_of(earlier.agent);
+  const bool by_thread = earlier.agent == Agent::thread;
   const std::string rest =
-      fmt::format(" while the asynchronous copy that {} started{} may still be {} it", starter,
-                  at_other_line(grid, access, operation), operation.traits.writes() ? "writing" : "reading");
-  const char* hint = has_mbarrier ? "wait for the copy's mbarrier first; __syncthreads() does not wait for a copy"
-                                  : "commit the copy, and wait for its group first, with __pipeline_wait_prior() or "
-                                    "wait_group; __syncthreads() does not wait for a copy";
-  findings.add(key, race_finding(grid, access, operation, address, rest, hint, starter + " starts the copy here"));
+      by_thread ? fmt::format(" and {} {} it{}, with nothing to order the two", other, verb_of(earlier.traits.kind), line)
+                : fmt::format(" while the {} that {} started{} may still be {} it", operation, other, line,
+                              earlier.traits.writes() ? "writing" : "reading");
+  const std::string role = by_thread ? fmt::format("{} {} it here", other, verb_of(earlier.traits.kind))
+                                     : fmt::format("{} starts the {} here", other, operation);
+  Finding finding = race_finding(grid, later, earlier, address, rest, hint_for_operation(earlier, later), role);
+  for (const Op* wait : waits)
+    add_related_op(grid, wait, "this wait for an mbarrier does not order the two; check its stage and its parity", finding);
+  findings.add(key, std::move(finding));
 }
 
 void report_missing_acquire(const Grid& grid, const RacingAccess& unfenced, const RacingAccess& other, Address address,

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <deque>
+
 #include "engine/checks/async_operations.hpp"
+#include "engine/checks/async_race_detector.hpp"
 #include "engine/checks/private_word_filter.hpp"
 #include "engine/checks/race_check.hpp"
 #include "engine/checks/race_log.hpp"
@@ -8,12 +11,13 @@
 
 namespace warpgauge::engine {
 
-/// The race check's observer of one block. It turns events into entries of the shared and the global RaceLog.
+/// The race check's observer of one cluster. It turns events into entries of the shared and the global RaceLog, and
+/// passes those of asynchronous operations to their detectors.
 class RaceRecorder {
  public:
   static constexpr bool on_demand = true;
 
-  RaceRecorder(RaceCheck& check, Block& block) : check_(check), block_(block), async_operations_(block) {}
+  RaceRecorder(RaceCheck& check, Cluster& cluster);
 
   void on(const event::BlockStart& start);
   void on(const event::BlockResume& resume);
@@ -24,39 +28,82 @@ class RaceRecorder {
   void on(const event::Atomic& atomic);
   void on(const event::AsyncCopyStart& copy);
   void on(const event::AsyncCopyEnd& copy);
+  void on(const event::BulkAccess& access);
 
-  void on(const event::AsyncAccess& access) { async_operations_.start(access); }
-  void on(const event::AsyncArrival& arrival) { async_operations_.tie_to_mbarrier(arrival); }
-  void on(const event::AsyncWait& wait) { async_operations_.complete_groups(wait); }
+  void on(const event::AsyncAccess& copy) { copies_of(copy.warp).start(copy); }
+  void on(const event::AsyncArrival& arrival) { copies_of(arrival.warp).tie_to_mbarrier(arrival); }
+  void on(const event::AsyncWait& wait);
   void on(const event::BlockBarrier& barrier);
   void on(const event::WarpSync& sync);
   void on(const event::Fence& fence) { log_fence(fence.warp, fence.scope); }
+  void on(const event::ProxyFence& fence);
   void on(const event::BarrierRelease& release);
   void on(const event::BarrierAcquire& acquire);
 
+  // Only kernels that have vector clocks emit these.
+  void on(const event::BarrierComplete& completion) { agents_->on(completion); }
+  void on(const event::MbarrierOperation& operation) { agents_->on(operation); }
+  void on(const event::TensorAccess& access) { agents_->on(access); }
+  void on(const event::TensorWait& wait) { agents_->on(wait); }
+  void on(const event::WarpgroupProduct& product) { agents_->on(product); }
+  void on(const event::AccumulatorUse& use) { agents_->on(use); }
+
  private:
+  /// A log, and what its reader will know at its end.
+  struct LogWriter {
+    struct LoggedClock {
+      u32 tick = 0;
+      std::shared_ptr<const WarpClock> clock;
+    };
+
+    RaceLog* log = nullptr;
+    u64 block = 0;
+    std::vector<LoggedClock> clocks;  ///< Indexed by Warp::index_in_cluster.
+  };
+  /// A range of global memory that a bulk copy may write until its thread has waited for it.
+  struct PendingBulkWrite {
+    const Warp* warp;
+    u32 group;
+    RaceEvent event;
+    u16 digest;
+  };
+
+  AsyncOperations& copies_of(const Warp& warp);
   template <class Event>
   void log_access(const Event& event, const ValueDigests* digests);
   void log_needed_lanes(const event::Load& load, LaneMask lanes);
+  void log_bulk_access(const Warp& warp, RaceEvent event, u16 digest);
   void log_fence(const Warp& warp, Scope scope);
-  void log_in_both(const RaceEvent& event);
+  void log_in_both(const Warp& warp, const RaceEvent& event);
+  /// Returns the log, ready for an event of this block, or for an access by this warp.
+  static RaceLog& enter(LogWriter& writer, const Block& block);
+  RaceLog& enter(LogWriter& writer, const Warp& warp);
+  void log_clock(LogWriter& writer, const Warp& warp);
+  [[nodiscard]] bool has_shared_history() const { return !shared_log_.events.empty() || shared_replay_begun_; }
   void limit_logs();
   void replay_shared();
-  /// Examines and empties the shared log, at a barrier or at the end of the block.
+  /// Examines and empties the shared log, once every later access is ordered after all of it.
   void close_shared();
 
   RaceCheck& check_;
-  Block& block_;
-  AsyncOperations async_operations_;
-  RaceLog* global_ = nullptr;
+  Cluster& cluster_;
+  Block& first_block_;
+  const bool has_several_blocks_;
+  std::vector<AsyncOperations> copies_;        ///< Indexed by rank.
+  std::unique_ptr<AsyncRaceDetector> agents_;  ///< Null unless the kernel needs vector clocks.
+  std::deque<PendingBulkWrite> bulk_writes_;
+  LogWriter global_;
+  u32 running_blocks_ = 0;
   bool has_fenced_ = false;
+  bool has_strong_accesses_ = false;
   u32 events_logged_ = 0;
-  bool accessed_global_ = false;  ///< Until the block accesses global memory, its barriers order nothing there.
+  bool accessed_global_ = false;  ///< Until the cluster accesses global memory, its barriers order nothing there.
   /// For each warp, the lanes that have logged a read since their last shuffle or vote.
-  std::array<LaneMask, warp_size> unconverged_reads_{};
+  std::vector<LaneMask> unconverged_reads_;
 
-  // These cover shared memory since the last block-wide barrier.
-  RaceLog shared_;
+  // These cover shared memory since the last block-wide barrier, or the whole run of a cluster of several blocks.
+  RaceLog shared_log_;
+  LogWriter shared_{&shared_log_};
   bool shared_written_ = false;
   bool shared_not_only_atomics_ = false;
   bool shared_replay_begun_ = false;

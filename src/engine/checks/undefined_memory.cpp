@@ -31,14 +31,12 @@ u8* flags_at(const Request& request, Address address) {
   return request.region->initialized + (address - request.region->base);
 }
 
-// A value counts as uninitialized only if none of its bytes was written. A partly written one is usually a field with
-// its padding.
-bool none_written(const u8* flags, u32 size) { return std::memchr(flags, 1, size) == nullptr; }
+
 
 // Padding is shorter than the struct's alignment, so written bytes lie close before it.
-bool may_be_padding(const Request& request, Address address) {
-  const u64 before = std::min<u64>(address % 16, address - request.region->base);
-  return !none_written(flags_at(request, address) - before, static_cast<u32>(before));
+bool may_be_padding(const MemorySpan& span) {
+  const u64 before = std::min<u64>(span.address % 16, span.position());
+  return !none_written(flags_of(span) - before, static_cast<u32>(before));
 }
 
 // A statement that copies a struct compiles to several stores, or for a large struct to a loop around one store.
@@ -63,8 +61,8 @@ bool may_copy_struct(const UndefinedValueTracker::Origin& origin, const event::S
 
 // Whether UndefinedResults can follow a stored value. Only one that came from uninitialized global memory can belong to
 // a warm-up launch.
-bool can_follow(const UndefinedValueTracker::Origin& origin, const Request& store) {
-  return origin.size != 0 && window_of(origin.address) != Window::shared && store.region->initialized != nullptr;
+bool can_follow(const UndefinedValueTracker::Origin& origin, const Region& to) {
+  return origin.size != 0 && window_of(origin.address) == Window::global && to.initialized != nullptr;
 }
 
 [[gnu::noinline]] bool every_lane_is_initialized(const Request& request, u32 size) {
@@ -192,21 +190,24 @@ void UndefinedValueTracker::on(const event::AsyncCopyEnd& copy) {
   if (async_copy_marks_.empty()) return;
   for (const unsigned lane : EachLane(copy.request.lanes)) {
     if (const auto marked = async_copy_marks_.extract(async_copy_key(copy.id, lane)))
-      store_shared_mark(copy.request, copy.request.address(lane), copy.access.size, marked.mapped());
+      store_shared_mark({copy.request.region, copy.request.address(lane), copy.access.size}, marked.mapped());
   }
 }
 
 void UndefinedValueTracker::on(const event::MbarrierOperation& operation) {
-  if (operation.action == mbarrier::initialize && operation.request.region->initialized != nullptr)
-    mark_initialized(operation.request, operation.access.size);
+  if (operation.action == mbarrier::initialize && operation.object.region->initialized != nullptr)
+    std::memset(flags_of(operation.object), 1, operation.object.bytes);
 }
 
 u32 UndefinedValueTracker::mark_for(Warp& warp, const Op& op, const Request& request, unsigned lane, u32 offset,
                                     u32 size) {
-  const Address address = request.address(lane) + offset;
-  if (const auto stored = shared_marks_.find(address); stored != shared_marks_.end()) return stored->second;
-  return add_origin(
-      {&warp.user_op(op), warp.thread(lane), address, static_cast<u8>(size), may_be_padding(request, address)});
+  return mark_for(warp, op, lane, {request.region, request.address(lane) + offset, size});
+}
+
+u32 UndefinedValueTracker::mark_for(Warp& warp, const Op& op, unsigned lane, const MemorySpan& unwritten) {
+  if (const auto stored = shared_marks_.find(unwritten.address); stored != shared_marks_.end()) return stored->second;
+  return add_origin({&warp.user_op(op), &warp.block, warp.thread(lane), unwritten.address,
+                     static_cast<u8>(unwritten.bytes), may_be_padding(unwritten)});
 }
 
 [[gnu::noinline]] void UndefinedValueTracker::load_marks(Warp& warp, const Op& op, const MemoryAccess& access,
@@ -230,21 +231,30 @@ u32 UndefinedValueTracker::mark_for(Warp& warp, const Op& op, const Request& req
       if (mark == 0) continue;
       const bool copies_padding =
           (mark & computed_mark) == 0 && !request.region->is_shared() && may_copy_struct(origin_of(mark), store);
-      const Address address = request.address(lane) + offset;
+      const MemorySpan to{request.region, request.address(lane) + offset, size};
       if (request.region->is_shared()) {
-        store_shared_mark(request, address, size, mark);
-      } else if (!copies_padding && can_follow(origin_of(mark), request)) {
-        add_finding(store.warp, store.op, lane, mark, stored_to_global_memory);
-        std::memset(flags_at(request, address), 0, size);
-        begin = std::min(begin, address);
-        end = std::max(end, address + size);
-      } else if (!copies_padding) {
-        report_use(store.warp, store.op, lane, mark, stored_to_global_memory);
+        store_shared_mark(to, mark);
+      } else if (!copies_padding && store_global_mark(store.warp, store.op, lane, to, mark)) {
+        begin = std::min(begin, to.address);
+        end = std::max(end, to.address + size);
       }
     }
   });
-  if (end == 0) return;
-  AllocationTable& memory = store.warp.grid().memory;
+  if (end != 0) note_undefined_results(store.warp.grid(), begin, end);
+}
+
+bool UndefinedValueTracker::store_global_mark(Warp& warp, const Op& op, unsigned lane, const MemorySpan& to, u32 mark) {
+  if (!can_follow(origin_of(mark), *to.region)) {
+    report_use(warp, op, lane, mark, stored_to_global_memory);
+    return false;
+  }
+  add_finding(warp, op, lane, mark, stored_to_global_memory);
+  std::memset(flags_of(to), 0, to.bytes);
+  return true;
+}
+
+void UndefinedValueTracker::note_undefined_results(const Grid& grid, Address begin, Address end) {
+  AllocationTable& memory = grid.memory;
   const Allocation& allocation = *memory.find(begin);
   if (allocation.info.kind == MemoryKind::device) {
     memory.undefined_results.note_store(allocation.info, begin, end);
@@ -253,10 +263,10 @@ u32 UndefinedValueTracker::mark_for(Warp& warp, const Op& op, const Request& req
   }
 }
 
-void UndefinedValueTracker::store_shared_mark(const Request& request, Address address, u32 size, u32 mark) {
-  if (request.region->initialized == nullptr || !request.region->is_shared()) return;
-  std::memset(flags_at(request, address), 0, size);
-  for (u32 byte = 0; byte < size; byte += 4) shared_marks_[address + byte] = mark;
+void UndefinedValueTracker::store_shared_mark(const MemorySpan& to, u32 mark) {
+  if (to.region->initialized == nullptr || !to.region->is_shared()) return;
+  std::memset(flags_of(to), 0, to.bytes);
+  for (u32 byte = 0; byte < to.bytes; byte += 4) shared_marks_[to.address + byte] = mark;
 }
 
 }  // namespace warpgauge::engine

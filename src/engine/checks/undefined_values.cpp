@@ -8,7 +8,7 @@
 #include "engine/checks/builtin_checks.hpp"
 #include "engine/findings/buffer_names.hpp"
 #include "engine/instructions/shuffle.hpp"
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
 #include "engine/run/warp_collectives.hpp"
 #include "engine/run/worker.hpp"
 
@@ -56,7 +56,8 @@ void set_results(const FrameMarks& frame, const OpInfo& info, const Marks& resul
   }
 }
 
-Finding describe(const Block& block, const UndefinedValueTracker::Origin& origin, const char* use) {
+Finding describe(const UndefinedValueTracker::Origin& origin, const char* use) {
+  const Block& block = *origin.block;
   const std::string who = describe_thread(block.grid, block.number, origin.thread);
   const ThreadAt at{origin.op, origin.thread};
   if (origin.size == 0) {
@@ -70,7 +71,10 @@ Finding describe(const Block& block, const UndefinedValueTracker::Origin& origin
       block.grid, block.number, at, FindingKind::uninitialized_read,
       fmt::format("{} reads {}, which nothing has written, and the value {}", who,
                   buffer.element(origin.address, origin.size), use),
-      window_of(origin.address) == Window::shared
+      window_of(origin.address) == Window::tensor
+          ? "tensor memory starts out undefined; turn off enable-input-d in a tile's first tcgen05.mma, and read only the "
+            "columns that were written"
+      : window_of(origin.address) == Window::shared
           ? "shared memory starts out undefined; write every element that is read, then call __syncthreads()"
           : "cudaMalloc does not clear memory; fill the buffer with cudaMemset, cudaMemcpy or a kernel first");
   finding.buffer = buffer.name;
@@ -86,7 +90,9 @@ class UndefinedValueCheck final : public Check {
     samples_registers_ = std::has_single_bit(++launches_[grid.kernel.name]);
   }
 
-  void observe(Block& block) override { block.observers.add<UndefinedValueTracker>(block, samples_registers_); }
+  void observe_cluster(Cluster& cluster) override {
+ cluster.add_observer<UndefinedValueTracker>(cluster, samples_registers_);
+ }
 
   void end_launch(const Grid& grid, FindingSet& /*findings*/, LaunchResult& result) override {
     UndefinedResults& results = grid.memory.undefined_results;
@@ -104,20 +110,23 @@ class UndefinedValueCheck final : public Check {
 
 std::unique_ptr<Check> make_undefined_value_check() { return std::make_unique<UndefinedValueCheck>(); }
 
-UndefinedValueTracker::UndefinedValueTracker(Block& block, bool samples_registers)
+UndefinedValueTracker::UndefinedValueTracker(Cluster& cluster, bool samples_registers)
     : samples_registers_(samples_registers) {
-  if (!block.grid.options.checks.init) return;
-  const std::vector<RegisterRow>& contents = block.shared.contents();
-  shared_flags_.resize(contents.size() * sizeof(RegisterRow));
-  const std::span<Region> regions = block.shared.regions();
-  for (std::size_t i = 0; i < regions.size() && !contents.empty(); ++i) {
-    if (block.grid.program.shared_variables[i].is_reserved) continue;
-    regions[i].initialized =
-        shared_flags_.data() + (regions[i].host - reinterpret_cast<const std::byte*>(contents.data()));
+  if (!cluster.grid.options.checks.init) return;
+  const std::size_t block_bytes = cluster.blocks.front()->shared.size();
+  shared_flags_.resize(cluster.blocks.size() * block_bytes);
+  for (const auto& block : cluster.blocks) {
+    const std::span<Region> regions = block->shared.regions();
+    for (std::size_t i = 0; i < regions.size() && block_bytes != 0; ++i) {
+      if (cluster.grid.program.shared_variables[i].is_reserved) continue;
+      regions[i].initialized =
+          shared_flags_.data() + block->rank * block_bytes + block->shared.offset_of(regions[i], regions[i].base);
+    }
   }
 }
 
-void UndefinedValueTracker::on(const event::BlockStart& /*start*/) {
+void UndefinedValueTracker::on(const event::BlockStart& start) {
+  if (start.block.rank != 0) return;
   std::fill(shared_flags_.begin(), shared_flags_.end(), u8{0});
   if (origins_.empty()) return;
   origins_.clear();
@@ -155,7 +164,7 @@ void UndefinedValueTracker::on(const event::Instruction& instruction) {
   const Op& op = instruction.op;
   const OpInfo& info = *op.info;
   // There are no origins yet if another check has asked for the warp to be traced.
-  if (info.flow == UndefinedFlow::collective || origins_.empty()) return;
+  if (info.flow == UndefinedFlow::collective || info.flow == UndefinedFlow::own_event || origins_.empty()) return;
   LaneMask lanes = warp.active;
   if (info.guard) lanes &= warp.predicate(info.guard->slot) ^ (info.guard_negated ? all_lanes : 0);
   const FrameMarks marks = marks_in(*warp.frame);
@@ -204,9 +213,9 @@ void UndefinedValueTracker::propagate_guard(Warp& warp, const Op& op) {
 void UndefinedValueTracker::on(const event::CollectiveArrival& arrival) {
   const Warp& warp = arrival.warp;
   if (!warp.is_traced()) return;
-  collective_inputs_.resize(warp.grid().warps_per_block);
+  collective_inputs_.resize(warp.block.cluster.warp_count());
   const Marks& marks = marks_in(*warp.frame)[arrival.op.info->operands[1]];
-  for (const unsigned lane : EachLane(warp.active)) collective_inputs_[warp.index][lane] = marks[lane];
+  for (const unsigned lane : EachLane(warp.active)) collective_inputs_[warp.index_in_cluster][lane] = marks[lane];
 }
 
 void UndefinedValueTracker::on(const event::CollectiveResult& result) {
@@ -214,8 +223,8 @@ void UndefinedValueTracker::on(const event::CollectiveResult& result) {
   const Collective::Kind kind = result.op.detail<Collective>().kind;
   if (kind == Collective::Kind::shuffle) return mark_shuffle(warp, result.op, result.exchange);
   if (!warp.is_traced()) return;
-  collective_inputs_.resize(warp.grid().warps_per_block);
-  const Marks& inputs = collective_inputs_[warp.index];
+  collective_inputs_.resize(warp.block.cluster.warp_count());
+  const Marks& inputs = collective_inputs_[warp.index_in_cluster];
   // Libraries vote on every lane's value and mask off the unwanted bits later. So in a vote or a match, only a lane's
   // own input marks its result.
   Marks results = inputs;
@@ -236,9 +245,9 @@ void UndefinedValueTracker::mark_shuffle(Warp& warp, const Op& op, const Collect
     const unsigned source = chosen < 0 ? lane : chosen;
     if (!has_lane(exchange.members[lane], source) && warp.grid().options.checks.sync) {
       warp.begin_tracing();
-      results[lane] = add_origin({&warp.user_op(op), warp.thread(lane), source});
+      results[lane] = add_origin({&warp.user_op(op), &warp.block, warp.thread(lane), source});
     } else if (has_lane(exchange.present, source) && !collective_inputs_.empty()) {
-      results[lane] = collective_inputs_[warp.index][source];
+      results[lane] = collective_inputs_[warp.index_in_cluster][source];
     }
   }
   if (!warp.is_traced()) return;
@@ -268,7 +277,7 @@ void UndefinedValueTracker::add_finding(Warp& warp, const Op& op, unsigned lane,
                             .buffer = is_shuffle ? 0 : buffer_key(grid, origin.address)};
   FindingSet& findings = warp.worker->chunk_result().findings;
   if (findings.repeats(key)) return;
-  Finding finding = describe(warp.block, origin, use);
+  Finding finding = describe(origin, use);
   const Place& used_at = grid.program.place_of(warp.user_op(op));
   if (used_at != finding.place) finding.related.push_back({fmt::format("the value {} here", use), used_at});
   findings.add(key, std::move(finding));

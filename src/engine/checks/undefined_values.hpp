@@ -15,10 +15,13 @@
 #include <map>
 #include <unordered_map>
 #include <vector>
+#include <cstring>
 
 #include "engine/run/events.hpp"
 
 namespace warpgauge::engine {
+
+class Cluster;
 
 /// For each lane, the mark of a register or of a word of local memory. 0 means that the value is defined.
 using Marks = Lanes<u32>;
@@ -39,10 +42,17 @@ class FrameMarks {
   Marks* local_words_;
 };
 
+/// A value counts as uninitialized only if none of its bytes was written. A partly written one is usually a field with
+/// its padding.
+inline bool none_written(const u8* flags, u32 size) { return std::memchr(flags, 1, size) == nullptr; }
+
+/// The region must have flags.
+inline u8* flags_of(const MemorySpan& span) { return span.region->initialized + span.position(); }
+
 /// Sets the marks of the results of a matrix instruction from those of its inputs.
 void propagate_matrix_marks(const FrameMarks& marks, const Op& op);
 
-/// The observer that follows the undefined values of one block.
+/// The observer that follows the undefined values of one cluster.
 class UndefinedValueTracker {
  public:
   static constexpr bool on_demand = true;
@@ -52,6 +62,7 @@ class UndefinedValueTracker {
   /// Where an undefined value came from.
   struct Origin {
     const Op* op = nullptr;  ///< For a variable, this is the first op that computed with it, or null.
+    const Block* block = nullptr;
     u32 thread = 0;
     Address address = 0;  ///< For a shuffle, this is the lane that it read.
     u8 size = 0;          ///< 0 for a shuffle.
@@ -62,7 +73,7 @@ class UndefinedValueTracker {
   };
 
   /// `samples_registers` says whether this launch is one of those in which unset registers are followed.
-  UndefinedValueTracker(Block& block, bool samples_registers);
+  UndefinedValueTracker(Cluster& cluster, bool samples_registers);
 
   // Variables, in undefined_variables.cpp.
   void on(const event::FunctionEntry& entry);
@@ -83,6 +94,13 @@ class UndefinedValueTracker {
   void on(const event::AsyncCopyStart& copy);
   void on(const event::AsyncCopyEnd& copy);
   static void on(const event::MbarrierOperation& operation);
+
+  // Bulk copies, wgmma and tensor memory, in undefined_tiles.cpp.
+  void on(const event::BulkCopy& copy);
+  void on(const event::WarpgroupProduct& product);
+  void on(const event::TensorFill& fill);
+  void on(const event::TensorTransfer& transfer);
+  void on(const event::TensorProduct& product);
 
  private:
   struct Shadow {
@@ -105,9 +123,21 @@ class UndefinedValueTracker {
 
   /// Returns the mark of the uninitialized bytes that a lane reads at this offset into its access.
   u32 mark_for(Warp& warp, const Op& op, const Request& request, unsigned lane, u32 offset, u32 size);
+  u32 mark_for(Warp& warp, const Op& op, unsigned lane, const MemorySpan& unwritten);
   void load_marks(Warp& warp, const Op& op, const MemoryAccess& access, const Request& request);
   void store_marks(const event::Store& store);
-  void store_shared_mark(const Request& request, Address address, u32 size, u32 mark);
+  void store_shared_mark(const MemorySpan& to, u32 mark);
+  /// Reports an undefined value that reaches global memory. Returns whether UndefinedResults can follow it from there.
+  bool store_global_mark(Warp& warp, const Op& op, unsigned lane, const MemorySpan& to, u32 mark);
+  static void note_undefined_results(const Grid& grid, Address begin, Address end);
+
+  void copy_marks(const event::BulkCopy& copy, const MemorySpan& from, const MemorySpan& to);
+  /// Raises the mark of each row of a matrix to that of its undefined elements. Returns whether it has any.
+  bool mark_rows(Warp& warp, const Op& op, unsigned lane, const matrix::SharedMatrix& matrix, u32* marks);
+  /// The marks of the words of a block's tensor memory.
+  u32* tensor_marks(u32 rank);
+  /// Returns the mark of a word of tensor memory. If nothing has written it, the op becomes its origin.
+  u32 read_tensor_mark(Warp& warp, const Op& op, unsigned lane, u32 rank, u32 word);
 
   // In these, `use` completes the sentence "... and the value ", as in "decides a branch".
   void add_variable_finding(Warp& warp, const Op& op, unsigned lane, const Origin& origin, const char* use);
@@ -118,7 +148,8 @@ class UndefinedValueTracker {
 
   bool samples_registers_;
   std::map<std::pair<Source, const Op*>, u32> variable_marks_;
-  std::vector<u8> shared_flags_;  ///< The storage of Region::initialized for the block's shared variables.
+  std::vector<u8> shared_flags_;  ///< The storage of Region::initialized for the cluster's shared variables.
+  std::vector<std::vector<u32>> tensor_marks_;  ///< Indexed by rank.
   std::vector<Shadow> shadows_;   ///< Indexed by Frame::index.
   std::vector<Origin> origins_;   ///< Indexed by mark, less one.
   std::unordered_map<const Op*, u32> latest_marks_;

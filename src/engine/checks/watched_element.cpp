@@ -38,23 +38,40 @@ class LastWriterCheck final : public Check {
     void on(const event::Store& store) { check_.note(store.warp, store.op, store.access, store.request); }
     void on(const event::Atomic& atomic) { check_.note(atomic.warp, atomic.op, atomic.access, atomic.request); }
 
+   void on(const event::BulkAccess& access) {
+      if (access.kind == AccessKind::load) return;
+      for (const MemorySpan& span : access.spans) check_.note(access.warp, access.op, first_lane(access.lanes), span);
+    }
+
    private:
     LastWriterCheck& check_;
   };
 
   void note(const Warp& warp, const Op& op, const MemoryAccess& access, const Request& request) {
-    const Grid& grid = warp.grid();
-    const std::optional<WatchedLane> watched = find_watched_lane(grid, request, access.size);
+    const std::optional<WatchedLane> watched = find_watched_lane(warp.grid(), request, access.size);
     if (!watched) return;
-    const u32 thread = warp.thread(watched->lane);
+    u64 writes = 0;
+    for (const unsigned lane : EachLane(request.lanes))
+      writes += request.address(lane) == request.address(watched->lane) ? 1 : 0;
+    note_writer(warp, op, watched->lane, writes);
+  }
+
+  void note(const Warp& warp, const Op& op, unsigned lane, const MemorySpan& span) {
+    const Lanes<s32> offsets{};
+    if (find_watched_lane(warp.grid(), {span.region, span.address, &offsets, 0, 0, lane_bit(lane)}, span.bytes))
+      note_writer(warp, op, lane, 1);
+  }
+
+  void note_writer(const Warp& warp, const Op& op, unsigned lane, u64 writes) {
+    const Grid& grid = warp.grid();
+    const u32 thread = warp.thread(lane);
     Finding finding = finding_at(grid, warp.block.number, {&warp.user_op(op), thread}, FindingKind::wrong_result,
                                  describe_thread(grid, warp.block.number, thread) + " wrote that element here", {});
     finding.severity = Severity::advice;
     add_callers(warp, op, finding);
     const std::lock_guard lock(mutex_);
     last_ = std::move(finding);
-    for (const unsigned lane : EachLane(request.lanes))
-      writes_ += request.address(lane) == request.address(watched->lane) ? 1 : 0;
+    writes_ += writes;
   }
 
   std::mutex mutex_;

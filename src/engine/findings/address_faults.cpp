@@ -4,7 +4,7 @@
 
 #include "engine/findings/buffer_names.hpp"
 #include "engine/memory/local_memory.hpp"
-#include "engine/run/grid.hpp"
+#include "engine/run/block.hpp"
 #include "model/diagnosis_variables.hpp"
 
 namespace warpgauge::engine {
@@ -46,6 +46,21 @@ Diagnosis diagnose_wild_address(Address address, u32 size) {
   }
 }
 
+std::optional<Diagnosis> diagnose_rank(const Warp& warp, const MemoryAccess& access, Address address) {
+  const Grid& grid = warp.grid();
+  const u32 rank = grid.shared_layout.rank_of(static_cast<u32>(address));
+  if (rank == warp.block.rank || rank >= limits::blocks_per_cluster) return std::nullopt;
+  if (rank >= grid.blocks_per_cluster) {
+    return Diagnosis{.what = fmt::format("the shared memory of cluster rank {}, but the cluster's last rank is {}", rank,
+                                         grid.blocks_per_cluster - 1),
+                     .hint = "check the rank or the multicast mask, and the cluster size of the launch"};
+  }
+  if (access.space != ptx::Space::shared || access.reaches_peers) return std::nullopt;
+  return Diagnosis{.what = fmt::format("the shared memory of cluster rank {}, which this instruction cannot reach", rank),
+                   .hint = "another block's shared memory needs .shared::cluster or a generic address, and only its "
+                           "own block can wait for an mbarrier"};
+}
+
 Diagnosis diagnose(const Warp& warp, const MemoryAccess& access, Address address) {
   const Grid& grid = warp.grid();
   const u32 size = access.size;
@@ -54,6 +69,9 @@ Diagnosis diagnose(const Warp& warp, const MemoryAccess& access, Address address
     const Buffer buffer = buffer_of(grid, freed->info);
     return {FindingKind::use_after_free, buffer.element(address, size) + ", which has been freed",
             "free the buffer only after the last kernel that uses it", buffer.name};
+  }
+  if (window_of(address) == Window::shared) {
+    if (auto diagnosis = diagnose_rank(warp, access, address)) return *diagnosis;
   }
   const Buffer buffer = window_of(address) == Window::local ? local_buffer(warp, address) : buffer_near(grid, address);
   if (buffer.name.empty()) return diagnose_wild_address(address, size);

@@ -6,6 +6,7 @@
 
 #include "base/symbols/demangle.hpp"
 #include "engine/run/grid.hpp"
+#include "engine/memory/tensor_memory.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -33,7 +34,12 @@ s64 divide_down(s64 value, s64 divisor) { return value / divisor - (value % divi
 }  // namespace
 
 std::string Buffer::element(Address address, u32 access_size) const {
+  if (window_of(base) == Window::tensor) {
+    const u64 word = address - base;
+    return fmt::format("column {} of lane {} of {}", word % TensorMemory::columns, word / TensorMemory::columns, description);
+  }
   const u32 unit = element_size != 0 ? element_size : access_size;
+  if (unit == 0) return fmt::format("byte {} of {}", static_cast<s64>(address - base), description);
   return fmt::format("element {} of {}", divide_down(static_cast<s64>(address - base), unit), description);
 }
 
@@ -64,6 +70,7 @@ Buffer buffer_of(const Grid& grid, const AllocationInfo& allocation) {
 }
 
 Buffer buffer_near(const Grid& grid, Address address) {
+  if (window_of(address) == Window::tensor) return {"tensor memory", "tensor memory", window_base(Window::tensor)};
   if (window_of(address) == Window::parameters) {
     return {"parameters", "the kernel's parameters", grid.parameters.base, grid.parameters.size};
   }
@@ -71,17 +78,21 @@ Buffer buffer_near(const Grid& grid, Address address) {
     const Allocation* allocation = grid.memory.find_near(address);
     return allocation == nullptr ? Buffer{} : buffer_of(grid, allocation->info);
   }
-  const u32 index = shared_variable_at(static_cast<u32>(address));
-  if (index >= grid.program.shared_variables.size()) return {};
+  const SharedLayout& layout = grid.shared_layout;
+  const u32 index = layout.variable_near(static_cast<u32>(address)), rank = layout.rank_of(static_cast<u32>(address));
+  if (index >= layout.variables().size() || rank >= grid.blocks_per_cluster) return {};
   const SharedVariable& variable = grid.program.shared_variables[index];
   const std::string name = plain_name(variable.name);
-  return {name, (variable.is_dynamic ? "dynamic shared array " : "shared variable ") + name,
-          window_base(Window::shared) + shared_address(index),
-          variable.is_dynamic ? grid.config.dynamic_shared_bytes : variable.size};
+  const std::string owner = grid.blocks_per_cluster > 1 ? fmt::format(" in the block of cluster rank {}", rank) : "";
+  return {name, (variable.is_dynamic ? "dynamic shared array " : "shared variable ") + name + owner,
+          window_base(Window::shared) + layout.in_rank(layout.variables()[index].address, rank),
+          layout.variables()[index].size};
 }
 
 u64 buffer_key(const Grid& grid, Address address) {
-  if (window_of(address) != Window::global) return address >> shared_stride_bits;
+  if (window_of(address) == Window::shared)
+    return window_base(Window::shared) + grid.shared_layout.variable_near(static_cast<u32>(address));
+  if (window_of(address) != Window::global) return window_base(window_of(address));
   const Allocation* allocation = grid.memory.find(address);
   return allocation == nullptr || allocation->info.kind == MemoryKind::heap ? 0 : allocation->info.serial;
 }

@@ -17,7 +17,8 @@ struct Buffer {
   u64 size = 0;
   u32 element_size = 0;  ///< 0 if unknown.
 
-  /// "element 3 of shared array tile", counted in the access's size unless the buffer has its own.
+  /// "element 3 of shared array tile", counted in the access's size unless the buffer has its own. With
+  /// neither, it names a byte.
   [[nodiscard]] std::string element(Address address, u32 access_size) const;
   /// "256 elements"
   [[nodiscard]] std::string extent(u32 access_size) const;

@@ -13,7 +13,7 @@ namespace {
 
 std::string text_of(const Dim3& index) { return fmt::format("({},{},{})", index.x, index.y, index.z); }
 
-constexpr std::size_t max_related_places = 24;
+constexpr std::size_t max_related_places = 32;
 
 const Function* function_of(const Program& program, const Op& op) {
   for (const Function& function : program.functions) {
@@ -106,6 +106,14 @@ void add_calling_line(const Grid& grid, const Op& op, Finding& finding) {
   }
 }
 
+void add_related_op(const Grid& grid, const Op* op, std::string role, Finding& finding) {
+  if (op == nullptr) return;
+  const Place& place = grid.program.place_of(*op);
+  const auto is_same = [&](const RelatedPlace& known) { return known.place == place && known.message == role; };
+  if (std::ranges::none_of(finding.related, is_same)) finding.related.push_back({std::move(role), place});
+  add_calling_line(grid, *op, finding);
+}
+
 void add_callers(const Warp& warp, const Op& op, Finding& finding) {
   const Program& program = warp.grid().program;
   if (warp.frame == nullptr || warp.frame->function != function_of(program, op)) return;
@@ -127,6 +135,12 @@ Fault lane_fault(const Warp& warp, const Op& op, unsigned lane, LaunchStatus sta
       finding_at(warp.grid(), block, {&warp.user_op(op), warp.thread(lane)}, kind, std::move(whole), std::move(hint));
   add_callers(warp, op, finding);
   return {status, std::move(finding)};
+}
+
+Fault invalid_operation_fault(const Warp& warp, const Op& op, unsigned lane, std::string_view message,
+                              std::string hint) {
+  return lane_fault(warp, op, lane, LaunchStatus::illegal_instruction, FindingKind::invalid_operation, message,
+                    std::move(hint));
 }
 
 Fault unsupported_fault(const Warp& warp, const Op& op, std::string_view what) {

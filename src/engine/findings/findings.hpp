@@ -64,6 +64,9 @@ void report_once(const Block& block, ThreadAt at, FindingKind kind,
 /// Adds the op's call stack to the finding's related places, innermost call first and without the toolkit's lines. The
 /// stack has the calls that were inlined, and continues through each function that is called from only one place.
 void add_calling_line(const Grid& grid, const Op& op, Finding& finding);
+/// Adds an op's line and its call stack to the related places, unless `op` is null or the finding already has that
+/// line in this role.
+void add_related_op(const Grid& grid, const Op* op, std::string role, Finding& finding);
 /// Completes the call stack of an op that the warp is executing, from the calls that are in progress.
 void add_callers(const Warp& warp, const Op& op, Finding& finding);
 
@@ -75,6 +78,10 @@ std::string describe_thread(const Grid& grid, u64 block, u32 thread);
 /// Makes a Fault for one lane. `message` continues a sentence that begins "thread (3,0,0) of block (1,0,0) ".
 Fault lane_fault(const Warp& warp, const Op& op, unsigned lane, LaunchStatus status, FindingKind kind,
                  std::string_view message, std::string hint);
+
+/// Makes the Fault for an instruction whose operands break a rule of the PTX manual.
+Fault invalid_operation_fault(const Warp& warp, const Op& op, unsigned lane, std::string_view message,
+                              std::string hint);
 
 /// Makes a Fault with the message "`what` is not supported by the CPU engine".
 Fault unsupported_fault(const Warp& warp, const Op& op, std::string_view what);

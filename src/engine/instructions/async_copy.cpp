@@ -8,7 +8,7 @@
 #include "engine/instructions/mbarrier.hpp"
 #include "engine/instructions/memory_order.hpp"
 #include "engine/memory/access.hpp"
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -61,8 +61,7 @@ void announce_source(Warp& warp, const Op& op, const Lanes<Address>& sources, La
   Lanes<s32> offsets;
   while (lanes != 0) {
     const Request request = next_request(warp, op, copy.read, sources, lanes, offsets);
-    warp.block.observers.emit<event::AsyncAccess>(warp, op, AccessKind::load, request, copy.read.size, nullptr,
-                                                  AsyncGroup::copy, Address{0});
+    warp.block.observers.emit<event::AsyncAccess>(warp, op, copy.read, request, nullptr);
   }
 }
 
@@ -75,14 +74,13 @@ void start_copy(Warp& warp, const Op& op) {
   const Lanes<Address> destinations =
       generic_addresses(warp, op.info->operands[0], copy.destination_offset, Space::shared);
   count_request(warp, copy.write, destinations, warp.active);
-  const u64 id = warp.block.async_copies_started++;
+  const u64 id = warp.block.cluster.async_copies_started++;
   announce_source(warp, op, sources, whole);
   Lanes<s32> offsets;
   for (LaneMask lanes = warp.active; lanes != 0;) {
     const Request request = next_request(warp, op, copy.write, destinations, lanes, offsets);
     const ValueDigests digests = digests_of(values, request.lanes, copy.write.size);
-    warp.block.observers.emit<event::AsyncAccess>(warp, op, AccessKind::store, request, copy.write.size, &digests,
-                                                  AsyncGroup::copy, Address{0});
+    warp.block.observers.emit<event::AsyncAccess>(warp, op, copy.write, request, &digests);
     warp.block.observers.emit<event::AsyncCopyStart>(warp, op, copy.write, request, digests, id);
     PendingCopy& pending = warp.pending_copies.emplace_back(
         PendingCopy{&op, id, request, offsets, warp.open_groups(AsyncGroup::copy), digests});
@@ -90,9 +88,7 @@ void start_copy(Warp& warp, const Op& op) {
   }
 }
 
-void commit_group(Warp& warp, const Op&) {
-  for (const unsigned lane : EachLane(warp.active)) ++warp.open_groups(AsyncGroup::copy)[lane];
-}
+void commit_group(Warp& warp, const Op&) { warp.commit_group(AsyncGroup::copy); }
 
 void write_copy(Warp& warp, PendingCopy& pending, LaneMask lanes) {
   const MemoryAccess& access = pending.op->detail<AsyncCopy>().write;
@@ -143,7 +139,7 @@ void emit_wait(Decoder& decoder, s64 groups_left) {
 void decode_start(Decoder& decoder) {
   if (decoder.take_space() != Space::shared || decoder.take_space() != Space::global) Decoder::refuse();
   const bool has_limit = decoder.operand_count() == (take_cache_hints(decoder) ? 5 : 4);
-  const s64 size = constant_count(decoder.operand(2));
+  const s64 size = decoder.constant_operand(2);
   if (size != 4 && size != 8 && size != 16) Decoder::refuse();
   AsyncCopy copy{decoder.address(decoder.operand(0), Space::shared), decoder.address(decoder.operand(1), Space::global),
                  decoder.memory_access(Space::global, AccessKind::load, size),
@@ -166,7 +162,7 @@ void decode_async_copy(Decoder& decoder) {
   decoder.classify(InstructionClass::memory);
   if (decoder.take("bulk")) return decode_bulk_copy(decoder);
   if (decoder.take("commit_group")) return decoder.emit(step<commit_group>);
-  if (decoder.take("wait_group")) return emit_wait(decoder, constant_count(decoder.operand(0)));
+  if (decoder.take("wait_group")) return emit_wait(decoder, decoder.constant_operand(0));
   if (decoder.take("wait_all")) return emit_wait(decoder, -1);
   if (!decoder.take("mbarrier")) return decode_start(decoder);
   decoder.require_one_of({"arrive"});

@@ -10,6 +10,7 @@
 #include "engine/program/function_builder.hpp"
 #include "engine/run/block.hpp"
 #include "engine/run/worker.hpp"
+#include "engine/instructions/bulk_copy.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -79,6 +80,20 @@ T add_halves(T old, T value, T) {
            << shift;
   }
   return static_cast<T>(sum);
+}
+
+// A NaN loses to a number, and -0 is less than +0.
+template <class T, bool is_bfloat, bool is_maximum>
+T extreme_of_halves(T old, T value, T) {
+  constexpr FloatFormat format = is_bfloat ? formats::bf16 : formats::f16;
+  const auto rank = [&](u64 bits) { return format.is_negative(bits) ? -1 - s64(format.magnitude(bits)) : s64(bits); };
+  u64 result = 0;
+  for (unsigned shift = 0; shift < 8 * sizeof(T); shift += 16) {
+    const u64 a = old >> shift & 0xffff, b = value >> shift & 0xffff;
+    const bool takes_b = format.is_nan(a) || (!format.is_nan(b) && (rank(b) > rank(a)) == is_maximum);
+    result |= (format.is_nan(a) && format.is_nan(b) ? format.nan() : takes_b ? b : a) << shift;
+  }
+  return static_cast<T>(result);
 }
 
 // Only the worker that holds the turn applies atomics to global memory. So real atomic instructions are needed only for
@@ -167,17 +182,24 @@ Apply choose_for_integers(std::string_view operation, bool is_signed) {
   return nullptr;
 }
 
+template <class T, bool is_bfloat>
+Apply choose_for_halves(std::string_view operation) {
+  if (operation == "min") return apply<T, extreme_of_halves<T, is_bfloat, false>>;
+  if (operation == "max") return apply<T, extreme_of_halves<T, is_bfloat, true>>;
+  return operation == "add" ? apply<T, add_halves<T, is_bfloat>> : nullptr;
+}
+
 Apply choose(std::string_view operation, Type type, bool in_global) {
-  if (ptx::is_float(type) && operation != "add") return nullptr;
+  if ((type == Type::f32 || type == Type::f64) && operation != "add") return nullptr;
   switch (type) {
     case Type::f16:
-      return apply<u16, add_halves<u16, false>>;
+      return choose_for_halves<u16, false>(operation);
     case Type::bf16:
-      return apply<u16, add_halves<u16, true>>;
+      return choose_for_halves<u16, true>(operation);
     case Type::f16x2:
-      return apply<u32, add_halves<u32, false>>;
+      return choose_for_halves<u32, false>(operation);
     case Type::bf16x2:
-      return apply<u32, add_halves<u32, true>>;
+      return choose_for_halves<u32, true>(operation);
     case Type::f32:
       return in_global ? apply<u32, add_f32<true>> : apply<u32, add_f32<false>>;
     case Type::f64:
@@ -226,18 +248,39 @@ void perform_atomic(Warp& warp, const Op& op, const Request& request) {
 
 const Op* general_atomic(Warp& warp, const Op* op) { return step<run_atomic>(warp, op); }
 
+BulkReduction::BulkReduction(std::string_view operation, Type type, bool flushes)
+    : apply_(choose(operation, type, flushes)), element_bytes_(ptx::size_of(type)) {}
+
+void BulkReduction::apply_or_copy(std::byte* to, const std::byte* from, u32 bytes) const {
+  if (apply_ == nullptr) return void(std::memmove(to, from, bytes));
+  Lanes<u64> old_values{};
+  for (u32 start = 0; start < bytes; start += warp_size * element_bytes_) {
+    AtomicBatch batch{.lanes = static_cast<LaneMask>(low_mask(std::min((bytes - start) / element_bytes_, warp_size))),
+                      .origin = to + start};
+    for (const unsigned lane : EachLane(batch.lanes)) {
+      batch.offsets[lane] = static_cast<s32>(lane * element_bytes_);
+      std::memcpy(&batch.values[lane], from + start + batch.offsets[lane], element_bytes_);
+    }
+    apply_(batch, old_values);
+  }
+}
+
+std::string_view take_atomic_operation(Decoder& decoder) {
+  for (const std::string_view name : {"add", "and", "or", "xor", "exch", "cas", "min", "max", "inc", "dec"}) {
+    if (decoder.take(name)) return name;
+  }
+  Decoder::refuse();
+}
+
 void decode_atomic(Decoder& decoder) {
-  static constexpr auto operations =
-      std::to_array<std::string_view>({"add", "and", "or", "xor", "exch", "cas", "min", "max", "inc", "dec"});
-  const auto* operation =
-      std::find_if(operations.begin(), operations.end(), [&](auto name) { return decoder.take(name); });
-  if (operation == operations.end()) Decoder::refuse();
+  if (decoder.take("async")) return decode_remote_store(decoder);
+  const std::string_view operation = take_atomic_operation(decoder);
   const Space space = decoder.take_space();
   const u32 count = take_vector_length(decoder);
   const Type type = decoder.take_type();
   decoder.take("noftz");
-  const Atomic atomic{choose(*operation, type, true), choose(*operation, type, false), *operation == "cas",
-                      *operation == "exch"};
+  const Atomic atomic{choose(operation, type, true), choose(operation, type, false), operation == "cas",
+                      operation == "exch"};
   if (atomic.in_global == nullptr) Decoder::refuse();
   const std::size_t first = decoder.opcode() == "atom" ? 1 : 0;
   decoder.expect_operands(first + (atomic.compares ? 3 : 2) + (take_cache_hints(decoder) ? 1 : 0));

@@ -2,7 +2,9 @@
 
 #include "engine/instructions/memory_order.hpp"
 #include "engine/instructions/opcode_table.hpp"
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
+#include "engine/program/program_builder.hpp"
+#include "engine/tma/instructions.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -31,14 +33,39 @@ const Op* arrive_at_barrier(Warp& warp, const Op* op) {
 // The mode is the Scope.
 void fence(Warp& warp, const Op& op) { warp.block.observers.emit<event::Fence>(warp, static_cast<Scope>(op.mode)); }
 
+void fence_async_proxy(Warp& warp, const Op& /*op*/) { warp.block.observers.emit<event::ProxyFence>(warp); }
+
+void decode_proxy_fence(Decoder& decoder) {
+  if (decoder.take("tensormap::generic")) return decode_tensor_map_fence(decoder);
+  const bool covers_shared = decoder.take_starting_with("async") && !decoder.take("global");
+  decoder.take_all();
+  if (covers_shared) decoder.emit(step<fence_async_proxy>);
+}
+
+// The mode is set for .relaxed.
+void arrive_at_cluster_barrier(Warp& warp, const Op& op) { warp.block.cluster.barrier.arrive(warp, op.mode != 0); }
+
+const Op* wait_at_cluster_barrier(Warp& warp, const Op* op) {
+  warp.count_run(*op);
+  return warp.block.cluster.barrier.wait(warp, *op);
+}
+
+void decode_cluster_barrier(Decoder& decoder) {
+  Program& program = decoder.program().program();
+  program.has_partial_barriers = program.needs_hardware_layout = true;
+  decoder.take("aligned");
+  const bool is_relaxed = decoder.take_one_of({"relaxed", "release", "acquire"}) == 0;
+  if (decoder.require_one_of({"arrive", "wait"}) == 1) return decoder.emit_control(wait_at_cluster_barrier);
+  decoder.op().mode = is_relaxed ? 1 : 0;
+  decoder.emit(step<arrive_at_cluster_barrier>);
+}
+
 void decode_fence(Decoder& decoder) {
+  if (decoder.take("proxy")) return decode_proxy_fence(decoder);
+  // The barrier that must follow this fence is what the race check looks for.
+  if (decoder.take("mbarrier_init")) return decoder.take_all();
   decoder.take_one_of({"sc", "acq_rel", "acquire", "release"});
-  // The engine has one path to memory, so there are no proxies to order.
-  if (decoder.take("proxy") || decoder.take("mbarrier_init")) {
-    while (decoder.take_starting_with("")) {
-    }
-    return;
-  }
+  decoder.take_starting_with("sync_restrict::");
   const std::optional<Scope> scope = take_scope(decoder);
   if (!scope) Decoder::refuse();
   decoder.op().mode = static_cast<u32>(*scope);
@@ -55,6 +82,7 @@ void decode_barrier(Decoder& decoder) {
     decoder.classify(InstructionClass::warp);
     return emit_lane_sync(decoder, decoder.operand(0), true);
   }
+  if (decoder.take("cluster")) return decode_cluster_barrier(decoder);
   decoder.take("cta");
   const std::size_t action = decoder.require_one_of({"sync", "arrive", "red"});
   decoder.op().mode = action;
@@ -65,6 +93,7 @@ void decode_barrier(Decoder& decoder) {
   decoder.read(decoder.operand(first), Type::u32);
   if (decoder.operand_count() == 2 * first + 2) {
     decoder.read(decoder.operand(first + 1), Type::u32);
+    decoder.program().program().has_partial_barriers = true;
   } else {
     decoder.read_literal(0, Type::u32);
   }

@@ -1,125 +1,163 @@
-// cp.async.bulk without a tensor map, between global and shared memory. The data moves at once. To the race check, the
-// shared memory stays in use until a thread has waited for the copy.
+// Bulk copies and reductions without a tensor map, and asynchronous stores to another block of the cluster.
 
 #include "engine/instructions/bulk_copy.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include "engine/findings/findings.hpp"
-#include "engine/instructions/mbarrier.hpp"
+#include "engine/instructions/atomic.hpp"
+#include "engine/instructions/bulk_transfer.hpp"
 #include "engine/instructions/memory_order.hpp"
-#include "engine/memory/access.hpp"
 #include "engine/run/block.hpp"
+#include "engine/tma/instructions.hpp"
+#include "engine/program/program_builder.hpp"
 
 namespace warpgauge::engine {
 namespace {
 
-constexpr u8 bulk_piece_bytes = 16;
+using ptx::Space;
+using ptx::Type;
 
-// Operand 0 is the destination, 1 the source and 2 the size. A copy to shared memory has its mbarrier as operand 3.
 struct BulkCopy {
-  MemoryAccess read;
-  MemoryAccess write;
-  s64 destination_offset = 0;
-  s64 source_offset = 0;
-  s64 mbarrier_offset = 0;
-
-  [[nodiscard]] bool fills_shared_memory() const { return write.space == ptx::Space::shared; }
+  SharedDestination destination;  ///< A copy to global memory uses only its `data` and its `kind`.
+  LaneAddress source;
+  LaneValue size;
+  bool reads_global = false;
+  BulkReduction reduction;
 };
 
-// Calls `visit` with the address and the value of each 16-byte piece of one lane's source.
-template <class Visit>
-void read_bulk_pieces(Warp& warp, const Op& op, unsigned lane, Address source, u32 bytes, const Visit& visit) {
-  Lanes<Address> addresses{};
-  Lanes<LaneBytes> values;
-  for (u32 offset = 0; offset < bytes; offset += bulk_piece_bytes) {
-    addresses[lane] = source + offset;
-    load(warp, op, op.detail<BulkCopy>().read, addresses, lane_bit(lane), values);
-    visit(offset, values);
-  }
+void move_bytes(Warp& warp, const Op& op, unsigned lane, const MemorySpan& from, const MemorySpan& to) {
+  const BulkReduction& reduction = op.detail<BulkCopy>().reduction;
+  reduction.apply_or_copy(to.host(), from.host(), from.bytes);
+  warp.block.observers.emit<event::BulkCopy>(
+      warp, op, lane, std::span(&from, 1), std::span(&to, 1), static_cast<bool>(reduction),
+      [&](const event::PieceVisitor& visit) { visit(from.address, to.address, from.bytes); });
 }
 
-void start_bulk_copy(Warp& warp, const Op& op) {
+void run_bulk_copy(Warp& warp, const Op& op, unsigned lane) {
   const auto& copy = op.detail<BulkCopy>();
-  const std::vector<Operand>& operands = op.info->operands;
-  const Lanes<Address> destinations = generic_addresses(warp, operands[0], copy.destination_offset, copy.write.space);
-  const Lanes<Address> sources = generic_addresses(warp, operands[1], copy.source_offset, copy.read.space);
-  for (const unsigned lane : EachLane(warp.active)) {
-    const auto bytes = static_cast<u32>(warp.get(operands[2], lane));
-    if (bytes % bulk_piece_bytes != 0) {
-      throw lane_fault(warp, op, lane, LaunchStatus::misaligned_address, FindingKind::misaligned,
-                       fmt::format("starts a bulk copy of {} bytes", bytes), "the size must be a multiple of 16");
-    }
-    if (bytes == 0) continue;
-    Lanes<Address> piece{};
-    read_bulk_pieces(warp, op, lane, sources[lane], bytes, [&](u32 offset, const Lanes<LaneBytes>& values) {
-      piece[lane] = destinations[lane] + offset;
-      store(warp, op, copy.write, piece, lane_bit(lane), values);
-    });
-
-    const bool fills = copy.fills_shared_memory();
-    const MemoryAccess& access = fills ? copy.write : copy.read;
-    LaneMask lanes = lane_bit(lane);
-    Lanes<s32> offsets;
-    const Request request = next_request(warp, op, access, fills ? destinations : sources, lanes, offsets);
-    const Address mbarrier =
-        fills ? generic_addresses(warp, operands[3], copy.mbarrier_offset, ptx::Space::shared)[lane] : 0;
-    warp.block.observers.emit<event::AsyncAccess>(warp, op, access.kind, request, bytes, nullptr, AsyncGroup::bulk,
-                                                  mbarrier);
-    if (!fills)
-      warp.pending_bulk_reads.push_back({&op, lane, sources[lane], bytes, warp.open_groups(AsyncGroup::bulk)[lane]});
+  const auto bytes = static_cast<u32>(copy.size.in(warp, op, lane));
+  if (bytes % bulk_alignment != 0) {
+    throw lane_fault(warp, op, lane, LaunchStatus::misaligned_address, FindingKind::misaligned,
+                     fmt::format("starts a bulk copy of {} bytes", bytes), "the size must be a multiple of 16");
   }
+  if (bytes == 0) return;
+  const MemorySpan from = (copy.reads_global ? global_span : shared_span)(
+      warp, op, lane, AccessKind::load, copy.source.in(warp, op, lane), bytes, bulk_alignment);
+  const auto announce = [&](AccessKind kind, const MemorySpan& span, Agent agent, Address mbarrier) {
+    warp.block.observers.emit<event::BulkAccess>(warp, op, lane_bit(lane), kind, std::span(&span, 1), agent, mbarrier);
+  };
+  if (copy.reads_global) count_bulk_copy(warp, op, {&from, 1});
+  if (copy.destination.mbarrier) {
+    return write_shared(warp, op, lane, copy.destination, {bytes, bytes}, [&](const MemorySpan& to, Address mbarrier) {
+      announce(AccessKind::load, from, Agent::bulk_copy, mbarrier);
+      move_bytes(warp, op, lane, from, to);
+    });
+  }
+  const AccessKind kind = copy.destination.kind;
+  const MemorySpan to = global_span(warp, op, lane, kind, copy.destination.data.in(warp, op, lane), bytes);
+  count_bulk_copy(warp, op, {&to, 1});
+  announce(AccessKind::load, from, Agent::bulk_group, 0);
+  move_bytes(warp, op, lane, from, to);
+  announce(kind, to, Agent::bulk_group, 0);
 }
 
-void commit_bulk_group(Warp& warp, const Op& /*op*/) {
-  for (const unsigned lane : EachLane(warp.active)) ++warp.open_groups(AsyncGroup::bulk)[lane];
-}
+void commit_bulk_group(Warp& warp, const Op& /*op*/) { warp.commit_group(AsyncGroup::bulk); }
 
-// A source may be read as late as the wait, so the checks see it read again there.
+// Op::offset is the number of groups to leave pending, and Op::mode is set for .read.
 void wait_for_bulk_groups(Warp& warp, const Op& op) {
-  warp.block.observers.emit<event::AsyncWait>(warp, AsyncGroup::bulk, op.offset);
-  std::erase_if(warp.pending_bulk_reads, [&](const PendingBulkRead& read) {
-    if (!has_lane(warp.active, read.lane) || !warp.has_waited_for(AsyncGroup::bulk, read.lane, read.group, op.offset))
-      return false;
-    read_bulk_pieces(warp, *read.op, read.lane, read.source, read.bytes, [](u32, const Lanes<LaneBytes>&) {});
-    return true;
+  warp.block.observers.emit<event::AsyncWait>(warp, AsyncGroup::bulk, op.offset, op.mode != 0);
+}
+
+struct RemoteStore {
+  SharedDestination destination;
+  std::vector<LaneValue> elements;
+  u32 element_bytes = 0;
+  BulkReduction reduction;
+};
+
+void run_remote_store(Warp& warp, const Op& op, unsigned lane) {
+  const auto& store = op.detail<RemoteStore>();
+  LaneBytes bytes;
+  u32 size = 0;
+  for (const LaneValue& element : store.elements) {
+    const u64 value = element.in(warp, op, lane);
+    std::memcpy(&bytes[size], &value, store.element_bytes);
+    size += store.element_bytes;
+  }
+  write_shared(warp, op, lane, store.destination, {size, size, static_cast<u8>(size)}, [&](const MemorySpan& to, Address) {
+    store.reduction.apply_or_copy(to.host(), bytes.data(), size);
+    warp.block.observers.emit<event::BulkCopy>(warp, op, lane, std::span<const MemorySpan>(), std::span(&to, 1),
+                                               static_cast<bool>(store.reduction));
   });
+}
+
+BulkReduction take_reduction(Decoder& decoder, bool in_global) {
+  const std::string_view operation = take_atomic_operation(decoder);
+  decoder.take("noftz");
+  const BulkReduction reduction(operation, decoder.take_type(), in_global);
+  if (!reduction) Decoder::refuse();
+  return reduction;
 }
 
 }  // namespace
 
-s64 constant_count(const ptx::Operand& operand) {
-  if (operand.kind != ptx::Operand::Kind::integer || operand.value < 0) Decoder::refuse("a count is not a constant");
-  return operand.value;
-}
-
 void decode_bulk_copy(Decoder& decoder) {
-  using ptx::Space;
-  if (decoder.instruction().has("tensor")) Decoder::refuse();
   if (decoder.take("commit_group")) return decoder.emit(step<commit_bulk_group>);
   if (decoder.take("wait_group")) {
-    decoder.take("read");
-    decoder.op().offset = constant_count(decoder.operand(0));
+    decoder.op().mode = decoder.take("read") ? 1 : 0;
+    decoder.op().offset = decoder.constant_operand(0);
     return decoder.emit(step<wait_for_bulk_groups>);
   }
+  if (decoder.take("prefetch")) return decoder.take_all();
   take_cache_hints(decoder);
-  // Every cluster that the engine runs is one block, so its shared memory is the block's own.
-  const Space to = decoder.take("shared::cluster") ? Space::shared : decoder.take_space();
-  if (decoder.take("prefetch")) return decoder.take("L2") ? void() : Decoder::refuse();
-  const Space from = decoder.take_space();
-  const bool fills = to == Space::shared && from == Space::global && decoder.take("mbarrier::complete_tx::bytes");
-  if (!fills && (to != Space::global || from != Space::shared || !decoder.take("bulk_group"))) Decoder::refuse();
-
-  BulkCopy copy{{.space = from, .size = bulk_piece_bytes},
-                {.space = to, .kind = AccessKind::store, .size = bulk_piece_bytes}};
-  copy.destination_offset = decoder.address(decoder.operand(0), to);
-  copy.source_offset = decoder.address(decoder.operand(1), from);
-  decoder.read(decoder.operand(2), ptx::Type::u32);
-  if (fills) copy.mbarrier_offset = decoder.address(decoder.operand(3), Space::shared);
+  decoder.note_async_agent();
   decoder.info().flow = UndefinedFlow::memory;
+  if (decoder.take("tensor")) return decode_tensor_copy(decoder);
+
+  const Space to = decoder.take_space(), from = decoder.take_space();
+  const bool fills = to == Space::shared && decoder.take("mbarrier::complete_tx::bytes");
+  if (!fills && (to != Space::global || from != Space::shared || !decoder.take("bulk_group"))) Decoder::refuse();
+  BulkCopy copy{{.data = {decoder, decoder.operand(0), to}},
+                {decoder, decoder.operand(1), from},
+                {decoder, decoder.operand(2), Type::u32},
+                from == Space::global};
+  if (fills) copy.destination.mbarrier = {decoder, decoder.operand(3), Space::shared};
+  if (decoder.take("multicast::cluster")) copy.destination.multicast_mask = {decoder, decoder.operand(4), Type::u16};
+  if (decoder.take("reduce")) {
+    copy.reduction = take_reduction(decoder, !fills);
+    copy.destination.kind = AccessKind::atomic;
+  }
+  decoder.op().site = decoder.add_site(fills ? CounterSite::Kind::bulk_load : CounterSite::Kind::bulk_store);
   decoder.attach(copy);
-  decoder.emit(step<start_bulk_copy>);
-  if (fills) emit_mbarrier_completion(decoder, decoder.operand(3), decoder.operand(2));
+  decoder.emit(step_each_lane<run_bulk_copy>);
+}
+
+void decode_remote_store(Decoder& decoder) {
+  decoder.take_one_of({"weak", "relaxed"});
+  decoder.take("cluster");
+  decoder.require_one_of({"mbarrier::complete_tx::bytes"});
+  const Space space = decoder.take_space();
+  RemoteStore store{{.data = {decoder, decoder.operand(0), space},
+                     .mbarrier = {decoder, decoder.operand(2), space},
+                     .agent = Agent::remote_store}};
+  const Type type = ptx::type_named(decoder.instruction().modifiers.back()).value_or(Type::pred);
+  if (decoder.opcode() == "red") {
+    store.reduction = take_reduction(decoder, false);
+    store.destination.kind = AccessKind::atomic;
+  } else {
+    decoder.take_type();
+  }
+  store.element_bytes = ptx::size_of(type);
+  for (const ptx::Operand& element : decoder.parts(decoder.operand(1), take_vector_length(decoder)))
+    store.elements.emplace_back(decoder, element, type);
+  if ((store.element_bytes != 4 && store.element_bytes != 8) || store.elements.size() * store.element_bytes > 16)
+    Decoder::refuse();
+  decoder.note_async_agent();
+  decoder.program().program().has_remote_stores = true;
+  decoder.classify(InstructionClass::memory);
+  decoder.info().flow = UndefinedFlow::memory;
+  decoder.attach(std::move(store));
+  decoder.emit(step_each_lane<run_remote_store>);
 }
 
 }  // namespace warpgauge::engine

@@ -4,10 +4,10 @@
 
 namespace warpgauge::engine {
 
-/// Decodes the rest of a cp.async.bulk, whose first two modifiers have been taken.
+/// Decodes the rest of a cp.async.bulk or a cp.reduce.async.bulk, whose `async` and `bulk` have been taken.
 void decode_bulk_copy(Decoder& decoder);
 
-/// The value of an operand that must be a constant count.
-s64 constant_count(const ptx::Operand& operand);
+/// Decodes st.async and red.async, whose `async` has been taken.
+void decode_remote_store(Decoder& decoder);
 
 }  // namespace warpgauge::engine

@@ -25,8 +25,7 @@ const Op* trap(Warp& warp, const Op* op) {
 
 // These only tune caches, counters or scheduling.
 void decode_hint(Decoder& decoder) {
-  while (decoder.take_starting_with("")) {
-  }
+  decoder.take_all();
   if (decoder.opcode() == "createpolicy") decoder.emit_constant(decoder.operand(0), {}, ptx::Type::b64);
 }
 

@@ -7,6 +7,9 @@
 #include "engine/instructions/memory_order.hpp"
 #include "engine/memory/local_memory.hpp"
 #include "engine/program/function_builder.hpp"
+#include "engine/instructions/bulk_copy.hpp"
+#include "engine/instructions/lane_operands.hpp"
+#include "engine/findings/findings.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -75,6 +78,28 @@ bool fold_parameter(Decoder& decoder, const std::vector<ptx::Operand>& elements,
   return true;
 }
 
+// st.bulk, whose operand 0 is the address and 1 the size.
+void fill_with_zeros(Warp& warp, const Op& op, unsigned lane) {
+  const MemoryAccess& access = op.info->access;
+  const u64 bytes = warp.get(op.info->operands[1], lane);
+  if (bytes % access.size != 0)
+    throw invalid_operation_fault(warp, op, lane, fmt::format("fills {} bytes", bytes), "use a multiple of 8");
+  Lanes<Address> addresses = generic_addresses(warp, op.info->operands[0], op.offset, access.space);
+  const Lanes<LaneBytes> zeros{};
+  for (u64 done = 0; done < bytes; done += access.size, addresses[lane] += access.size)
+    store(warp, op, access, addresses, lane_bit(lane), zeros);
+}
+
+void decode_zero_fill(Decoder& decoder) {
+  decoder.take("weak");
+  decoder.classify(InstructionClass::memory);
+  decoder.info().access = {.space = decoder.take_space(), .kind = AccessKind::store, .size = 8};
+  decoder.info().flow = UndefinedFlow::memory;
+  decoder.address(decoder.operand(0), decoder.info().access.space);
+  decoder.read(decoder.operand(1), Type::u64);
+  decoder.emit(step_each_lane<fill_with_zeros>);
+}
+
 }  // namespace
 
 const Op* general_load(Warp& warp, const Op* op) {
@@ -119,6 +144,8 @@ const Op* general_store(Warp& warp, const Op* op) {
 }
 
 void decode_load_store(Decoder& decoder) {
+  if (decoder.take("async")) return decode_remote_store(decoder);
+  if (decoder.take("bulk")) return decode_zero_fill(decoder);
   const bool loads = decoder.opcode() != "st";
   const Space space = decoder.take_space();
   u32 count = take_vector_length(decoder);

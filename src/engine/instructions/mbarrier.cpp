@@ -1,146 +1,132 @@
+// The mbarrier instructions. run/mbarriers.hpp has the objects themselves.
+
 #include "engine/instructions/mbarrier.hpp"
 
-#include <cstring>
-
 #include "engine/memory/access.hpp"
+#include "engine/program/program_builder.hpp"
 #include "engine/run/block.hpp"
-#include "engine/run/worker.hpp"
 
 namespace warpgauge::engine {
 namespace {
 
 using ptx::Type;
-
-// The 64-bit mbarrier object in shared memory. An arrival returns a copy of it as its token.
-struct State {
-  u64 pending : 20;
-  u64 expected : 20;  ///< 0 if it is not initialized.
-  u64 transactions : 21;
-  u64 phase : 3;
-};
-
 using mbarrier::Action;
 using enum mbarrier::Action;
 
-// Applies the op to one lane's mbarrier, and returns the value for operand 2. Operand 0 is the address, and operand 1
-// is a count, a token or a parity.
-u64 apply_mbarrier_action(const Warp& warp, const Op& op, unsigned lane, State& state) {
-  const auto fail = [&](FindingKind kind, std::string_view message) {
-    throw lane_fault(warp, op, lane, LaunchStatus::illegal_instruction, kind, message,
-                     "let one thread initialize it with the number of arrivals, then call __syncthreads()");
-  };
-  const u64 input = warp.get(op.info->operands[1], lane);
-  if (op.mode == initialize || op.mode == invalidate) {
-    state = {input & low_mask(20), input & low_mask(20), 0, 0};
-    return 0;
-  }
-  if (state.expected == 0) fail(FindingKind::uninitialized_read, "uses an mbarrier that has not been initialized");
-  if (op.mode == wait_for_token) return state.phase != std::bit_cast<State>(input).phase ? 1 : 0;
-  if (op.mode == wait_for_parity) return (state.phase ^ input) & 1;
-  const auto token = std::bit_cast<u64>(state);
-  if (op.mode == expect_bytes || op.mode == complete_bytes) {
-    state.transactions += op.mode == expect_bytes ? input : 0 - input;
-  } else {
-    if (input > state.pending)
-      fail(FindingKind::barrier_divergence, "arrives at an mbarrier that expects no more arrivals");
-    state.pending -= input;
-    if (op.mode == arrive_and_drop) state.expected -= input;
-  }
-  if (state.pending == 0 && state.transactions == 0)
-    state = {state.expected, state.expected, 0, (state.phase + 1U) & 7U};
-  return token;
-}
+// In every op, operand 0 is the address, operand 1 is a count, a token or a parity, and operand 2 is the result.
+struct MbarrierUse {
+  Action action = initialize;
+  ptx::Space space = ptx::Space::generic;
+  ReleaseKind release = ReleaseKind::plain;
+  bool may_suspend = false;  ///< It is try_wait.
+};
 
-void run_request(Warp& warp, const Op& op, const Request& request) {
-  const bool waits = op.mode == wait_for_token || op.mode == wait_for_parity;
-  u64 fingerprint = request.lanes;
-  LaneMask succeeded = 0;
-  for (const unsigned lane : EachLane(request.lanes)) {
-    std::byte* host = request.host() + (*request.offsets)[lane];
-    State state{};
-    std::memcpy(&state, host, sizeof state);
-    const u64 result = apply_mbarrier_action(warp, op, lane, state);
-    std::memcpy(host, &state, sizeof state);
-    if (op.info->operands.size() > 2) warp.set(op.info->operands[2], lane, result);
-    fingerprint = mix(mix(fingerprint, request.address(lane)), std::bit_cast<u64>(state));
-    const bool releases = op.mode == arrive || op.mode == arrive_and_drop || op.mode == complete_bytes;
-    if (waits ? result != 0 : releases) succeeded |= lane_bit(lane);
-  }
-  if (waits) {
-    warp.note_poll(fingerprint, false);
-  } else {
-    warp.block.note_progress();
-  }
-  while (succeeded != 0) {
-    const Address object = request.address(first_lane(succeeded));
+// Calls `visit` with each mbarrier that the active lanes name, and the lanes that name it.
+template <class Visit>
+void for_each_mbarrier(Warp& warp, const Op& op, const Visit& visit) {
+  const auto& use = op.detail<MbarrierUse>();
+  const Lanes<Address> addresses = generic_addresses(warp, op.info->operands[0], op.offset, use.space);
+  for (LaneMask left = warp.active; left != 0;) {
+    const Address address = addresses[first_lane(left)];
     LaneMask lanes = 0;
-    for (const unsigned lane : EachLane(succeeded)) lanes |= request.address(lane) == object ? lane_bit(lane) : 0;
-    if (waits) {
-      warp.block.observers.emit<event::BarrierAcquire>(warp, lanes, object);
-    } else {
-      warp.block.observers.emit<event::BarrierRelease>(warp, lanes, object);
+    for (const unsigned lane : EachLane(left)) lanes |= addresses[lane] == address ? lane_bit(lane) : 0;
+    left &= ~lanes;
+    Mbarrier mbarrier(warp, op, lanes, address, use.action);
+    visit(mbarrier, address, lanes);
+  }
+}
+
+void update_mbarriers(Warp& warp, const Op& op) {
+  const auto& use = op.detail<MbarrierUse>();
+  for_each_mbarrier(warp, op, [&](Mbarrier& mbarrier, Address, LaneMask lanes) {
+    const bool arrives = use.action == arrive || use.action == arrive_and_drop;
+    if (arrives || use.action == complete_bytes) mbarrier.release(use.release);
+    for (const unsigned lane : EachLane(lanes)) {
+      const u32 count = warp.words(op.slots[1])[lane];
+      if (arrives) {
+        warp.double_words(op.slots[2])[lane] = mbarrier.arrive(count, use.action == arrive_and_drop);
+      } else if (use.action == expect_bytes) {
+        mbarrier.expect_bytes(count);
+      } else if (use.action == complete_bytes) {
+        mbarrier.complete_bytes(count);
+      } else {
+        mbarrier.initialize(count);
+      }
     }
-    succeeded &= ~lanes;
-  }
+  });
 }
 
-void run_mbarrier(Warp& warp, const Op& op) {
-  const MemoryAccess& access = op.info->access;
-  const Lanes<Address> addresses = generic_addresses(warp, op.info->operands[0], op.offset, access.space);
-  Lanes<s32> offsets;
-  for (LaneMask lanes = warp.active; lanes != 0;) {
-    const Request request = next_request(warp, op, access, addresses, lanes, offsets);
-    if (!request.region->is_shared()) throw unsupported_fault(warp, op, "an mbarrier outside shared memory");
-    warp.block.observers.emit<event::MbarrierOperation>(warp, op, access, request, static_cast<Action>(op.mode));
-    run_request(warp, op, request);
-  }
+const Op* wait_for_mbarriers(Warp& warp, const Op* op) {
+  warp.count_run(*op);
+  const auto& use = op->detail<MbarrierUse>();
+  Mbarriers& mbarriers = warp.block.mbarriers;
+  // Other lanes of the warp may be suspended already, and then Warp::pending_wait is theirs.
+  const bool owns_record = !mbarriers.is_suspended(warp);
+  if (owns_record) warp.pending_wait = {};
+  LaneMask succeeded = 0;
+  u64 fingerprint = warp.active;
+  for_each_mbarrier(warp, *op, [&](const Mbarrier& mbarrier, Address address, LaneMask lanes) {
+    const MbarrierState state = mbarrier.state();
+    LaneMask passing = 0;
+    for (const unsigned lane : EachLane(lanes)) {
+      const bool passes = use.action == wait_for_parity
+                              ? ((state.phase ^ warp.words(op->slots[1])[lane]) & 1) != 0
+                              : state.phase != std::bit_cast<MbarrierState>(warp.double_words(op->slots[1])[lane]).phase;
+      passing |= passes ? lane_bit(lane) : 0;
+    }
+    succeeded |= passing;
+    fingerprint = mix(mix(fingerprint, address), std::bit_cast<u64>(state));
+    const Op* wait = &warp.user_op(*op);
+    if (passing != 0) warp.block.observers.emit<event::BarrierAcquire>(warp, passing, address, wait);
+    if (passing != lanes && owns_record) warp.pending_wait = {wait, lanes & ~passing, address};
+  });
+  warp.set_predicate(op->slots[2], succeeded);
+  if (use.may_suspend && owns_record && warp.pending_wait.lanes == warp.active) return mbarriers.suspend(warp, *op);
+  if (succeeded != warp.active) warp.note_poll(fingerprint, false);
+  return op + 1;
 }
 
-void begin(Decoder& decoder, const ptx::Operand& address, ptx::Space space, Action action) {
-  decoder.address(address, space);
-  decoder.op().mode = action;
-  decoder.info().access = {.space = space, .kind = AccessKind::atomic, .size = sizeof(State)};
+void declare(Decoder& decoder, const ptx::Operand& address, const MbarrierUse& use) {
+  decoder.address(address, use.space);
+  decoder.attach(use);
   decoder.info().flow = UndefinedFlow::memory;
+  decoder.program().program().has_partial_barriers = true;
 }
 
-void decode_arrive(Decoder& decoder, ptx::Space space, Action action) {
+void decode_arrive(Decoder& decoder, const MbarrierUse& use) {
   decoder.take("noComplete");
   const bool expects_bytes = decoder.take("expect_tx");
   if (expects_bytes) {
-    begin(decoder, decoder.operand(1), space, expect_bytes);
+    declare(decoder, decoder.operand(1), {expect_bytes, use.space});
     decoder.read(decoder.operand(2), Type::u32);
-    decoder.emit(step<run_mbarrier>);
+    decoder.emit(step<update_mbarriers>);
   }
-  begin(decoder, decoder.operand(1), space, action);
+  declare(decoder, decoder.operand(1), use);
   decoder.operand_count() > 2 && !expects_bytes ? decoder.read(decoder.operand(2), Type::u32)
                                                 : decoder.read_literal(1, Type::u32);
   decoder.write(decoder.operand(0), Type::b64);
+  decoder.emit(step<update_mbarriers>);
 }
 
 void read_pending_count(Warp& warp, const Op& op) {
   for (const unsigned lane : EachLane(warp.active)) {
-    warp.words(op.slots[0])[lane] = std::bit_cast<State>(warp.double_words(op.slots[1])[lane]).pending;
+    warp.words(op.slots[0])[lane] = std::bit_cast<MbarrierState>(warp.double_words(op.slots[1])[lane]).pending;
   }
 }
 
 }  // namespace
 
 void emit_mbarrier_arrival(Decoder& decoder, const ptx::Operand& address, ptx::Space space, bool counts) {
-  begin(decoder, address, space, arrive);
+  declare(decoder, address, {arrive, space});
   decoder.read_literal(counts ? 1 : 0, Type::u32);
-  decoder.emit(step<run_mbarrier>);
-}
-
-void emit_mbarrier_completion(Decoder& decoder, const ptx::Operand& address, const ptx::Operand& bytes) {
-  begin(decoder, address, ptx::Space::shared, complete_bytes);
-  decoder.read(bytes, Type::u32);
-  decoder.emit(step<run_mbarrier>);
+  decoder.write(decoder.temporary(Type::b64), Type::b64);
+  decoder.emit(step<update_mbarriers>);
 }
 
 void decode_mbarrier(Decoder& decoder) {
   decoder.classify(InstructionClass::control);
   decoder.take_type({Type::b64});
-  decoder.take_one_of({"release", "acquire", "relaxed"});
+  const bool is_relaxed = decoder.take_one_of({"relaxed", "release", "acquire"}) == 0;
   decoder.take_one_of({"cta", "cluster"});
   const ptx::Space space = decoder.take_space();
   if (decoder.take("pending_count")) {
@@ -149,19 +135,22 @@ void decode_mbarrier(Decoder& decoder) {
     return decoder.emit(step<read_pending_count>);
   }
   if (const auto drops = decoder.take_one_of({"arrive", "arrive_drop"})) {
-    decode_arrive(decoder, space, *drops == 0 ? arrive : arrive_and_drop);
-  } else if (decoder.take_one_of({"test_wait", "try_wait"})) {
+    return decode_arrive(
+        decoder, {*drops == 0 ? arrive : arrive_and_drop, space, is_relaxed ? ReleaseKind::relaxed : ReleaseKind::plain});
+  }
+  if (const auto tries = decoder.take_one_of({"test_wait", "try_wait"})) {
     const bool by_parity = decoder.take("parity");
-    begin(decoder, decoder.operand(1), space, by_parity ? wait_for_parity : wait_for_token);
+    declare(decoder, decoder.operand(1),
+            {.action = by_parity ? wait_for_parity : wait_for_token, .space = space, .may_suspend = *tries == 1});
     decoder.read(decoder.operand(2), by_parity ? Type::u32 : Type::b64);
     decoder.write(decoder.operand(0), Type::pred);
-  } else {
-    constexpr std::array actions{initialize, invalidate, expect_bytes, complete_bytes};
-    const Action action = actions[decoder.require_one_of({"init", "inval", "expect_tx", "complete_tx"})];
-    begin(decoder, decoder.operand(0), space, action);
-    action == invalidate ? decoder.read_literal(0, Type::u32) : decoder.read(decoder.operand(1), Type::u32);
+    return decoder.emit_control(wait_for_mbarriers);
   }
-  decoder.emit(step<run_mbarrier>);
+  constexpr std::array actions{initialize, invalidate, expect_bytes, complete_bytes};
+  const Action action = actions[decoder.require_one_of({"init", "inval", "expect_tx", "complete_tx"})];
+  declare(decoder, decoder.operand(0), {action, space});
+  action == invalidate ? decoder.read_literal(0, Type::u32) : decoder.read(decoder.operand(1), Type::u32);
+  decoder.emit(step<update_mbarriers>);
 }
 
 }  // namespace warpgauge::engine

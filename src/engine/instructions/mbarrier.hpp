@@ -8,7 +8,6 @@ namespace warpgauge::engine {
 /// memory.
 void emit_mbarrier_arrival(Decoder& decoder, const ptx::Operand& address, ptx::Space space, bool counts);
 
-/// Emits the report to an mbarrier in shared memory that `bytes` of its transactions have completed.
-void emit_mbarrier_completion(Decoder& decoder, const ptx::Operand& address, const ptx::Operand& bytes);
+
 
 }  // namespace warpgauge::engine

@@ -4,6 +4,9 @@
 
 #include "engine/matrix/instructions.hpp"
 #include "engine/texture/instructions.hpp"
+#include "engine/tma/instructions.hpp"
+#include "engine/matrix/wgmma.hpp"
+#include "engine/tcgen05/instructions.hpp"
 
 namespace warpgauge::engine {
 
@@ -14,6 +17,7 @@ void decode_atomic(Decoder&);
 void decode_barrier(Decoder&);
 void decode_bits(Decoder&);
 void decode_call(Decoder&);
+void decode_cluster(Decoder&);
 void decode_compare(Decoder&);
 void decode_control(Decoder&);
 void decode_convert(Decoder&);
@@ -23,6 +27,7 @@ void decode_integer(Decoder&);
 void decode_load_store(Decoder&);
 void decode_mbarrier(Decoder&);
 void decode_move(Decoder&);
+void decode_register_count(Decoder&);
 void decode_warp_collective(Decoder&);
 
 namespace {
@@ -59,6 +64,11 @@ constexpr auto families = std::to_array<Family>({
     {" shfl vote match redux elect activemask ", decode_warp_collective},
     {" cp ", decode_async_copy},
     {" mbarrier ", decode_mbarrier},
+    {" mapa getctarank clusterlaunchcontrol ", decode_cluster},
+    {" setmaxnreg ", decode_register_count},
+    {" tensormap ", decode_tensor_map_edit},
+    {" wgmma ", decode_wgmma},
+    {" tcgen05 ", decode_tcgen05},
     {" wmma ", decode_wmma},
     {" mma ", decode_mma},
     {" ldmatrix stmatrix ", decode_matrix_transfer},

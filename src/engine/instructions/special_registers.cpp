@@ -16,18 +16,18 @@ struct Special {
   u64 value = 0;
 };
 
-// A launch without clusters has one block in each.
+
 constexpr auto specials = std::to_array<Special>({
     {"%ntid", ConstantKind::block_size},
     {"%nctaid", ConstantKind::grid_size},
     {"%ctaid", ConstantKind::block_index},
-    {"%nclusterid", ConstantKind::grid_size},
-    {"%clusterid", ConstantKind::block_index},
-    {"%cluster_ctaid", ConstantKind::literal, 0},
-    {"%cluster_nctaid", ConstantKind::literal, 1},
-    {"%cluster_ctarank", ConstantKind::literal, 0},
-    {"%cluster_nctarank", ConstantKind::literal, 1},
-    {"%is_explicit_cluster", ConstantKind::literal, 0},
+    {"%nclusterid", ConstantKind::cluster_count},
+    {"%clusterid", ConstantKind::cluster_index},
+    {"%cluster_ctaid", ConstantKind::index_in_cluster},
+    {"%cluster_nctaid", ConstantKind::cluster_size},
+    {"%cluster_ctarank", ConstantKind::cluster_rank},
+    {"%cluster_nctarank", ConstantKind::cluster_blocks},
+    {"%is_explicit_cluster", ConstantKind::is_explicit_cluster},
     {"%laneid", ConstantKind::lane_index},
     {"%lanemask_lt", ConstantKind::lane_mask, 1},
     {"%lanemask_eq", ConstantKind::lane_mask, 2},
@@ -58,12 +58,14 @@ Operand special_register(ProgramBuilder& program, std::string_view name) {
   if (name == "%nwarpid") return {.slot = program.constant({.value = gpu.threads_per_multiprocessor / warp_size})};
   if (name == "%nsmid") return {.slot = program.constant({.value = gpu.multiprocessors})};
   if (name == "%reserved_smem_offset_1")
-    return {.slot = program.constant({.value = program.reserved_shared_address()})};
+    return {.slot = program.constant(program.reserved_shared_address())};
   const auto* special =
       std::find_if(specials.begin(), specials.end(), [&](const Special& one) { return one.name == stem; });
   if (special == specials.end()) Decoder::refuse("with the register " + std::string(name));
-  const bool needs_axis = special->kind == ConstantKind::block_size || special->kind == ConstantKind::grid_size ||
-                          special->kind == ConstantKind::block_index;
+  if (name.find("cluster") != std::string_view::npos) program.program().needs_hardware_layout = true;
+  if (special->kind == ConstantKind::is_explicit_cluster)
+    return {.slot = program.constant({.kind = special->kind, .width = Width::predicate}), .width = Width::predicate};
+  const bool needs_axis = special->kind >= ConstantKind::block_size && special->kind <= ConstantKind::index_in_cluster;
   if (needs_axis && !has_axis) Decoder::refuse("with the whole vector " + std::string(name));
   return {.slot = program.constant({.kind = special->kind, .value = needs_axis ? axis : special->value})};
 }

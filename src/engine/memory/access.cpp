@@ -6,7 +6,7 @@
 #include "engine/findings/address_faults.hpp"
 #include "engine/memory/access_pattern.hpp"
 #include "engine/memory/local_memory.hpp"
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
 #include "engine/run/worker.hpp"
 
 namespace warpgauge::engine {
@@ -23,8 +23,10 @@ LaneMask lanes_in(Window window, const Lanes<Address>& addresses, LaneMask lanes
 }
 
 // An instruction that names a space reaches only that one.
-bool can_reach(ptx::Space space, Address address) {
-  return window_of(address) == Window::global || (space != ptx::Space::global && space != ptx::Space::constant);
+bool can_reach(const Warp& warp, const MemoryAccess& access, Address address) {
+  if (window_of(address) == Window::global) return true;
+  if (access.space == ptx::Space::shared && !access.reaches_peers) return warp.block.owns(address);
+  return access.space != ptx::Space::global && access.space != ptx::Space::constant;
 }
 
 const Region* find_region(const Warp& warp, Address address) {
@@ -34,8 +36,8 @@ const Region* find_region(const Warp& warp, Address address) {
       return allocation == nullptr ? nullptr : &allocation->region;
     }
     case Window::shared: {
-      const u32 variable = shared_variable_at(static_cast<u32>(address));
-      return variable < warp.shared_variable_count ? &warp.shared_variables[variable] : nullptr;
+      const Block* owner = warp.block.cluster.owner_of(address);
+      return owner == nullptr ? nullptr : owner->shared.region_near(address);
     }
     case Window::parameters:
       return &warp.grid().parameters;
@@ -164,7 +166,7 @@ Request next_request(Warp& warp, const Op& op, const MemoryAccess& access, const
   const unsigned first = first_lane(lanes);
   const Address origin = addresses[first];
   const u32 size = access.size;
-  const Region* region = can_reach(access.space, origin) ? find_region(warp, origin) : nullptr;
+  const Region* region = can_reach(warp, access, origin) ? find_region(warp, origin) : nullptr;
   const bool allowed = region != nullptr && (region->writable || access.kind == AccessKind::load);
   if (!allowed || !region->holds(origin, size) || (origin & (size - 1)) != 0)
     throw address_fault(warp, op, access, first, origin);
@@ -190,6 +192,18 @@ Request next_request(Warp& warp, const Op& op, const MemoryAccess& access, const
   }
   lanes &= ~request.lanes;
   return request;
+}
+
+MemorySpan checked_span(Warp& warp, const Op& op, const MemoryAccess& access, unsigned lane, Address address,
+                        u32 bytes) {
+  const Region* region = can_reach(warp, access, address) ? find_region(warp, address) : nullptr;
+  const bool allowed = region != nullptr && (region->writable || access.kind == AccessKind::load);
+  if (!allowed || !region->holds(address, 1) || address % access.size != 0)
+    throw address_fault(warp, op, access, lane, address);
+  if (region->holds(address, bytes)) return {region, address, bytes};
+  MemoryAccess piece = access;
+  piece.size = 1;
+  throw address_fault(warp, op, piece, lane, region->base + region->size);
 }
 
 void load(Warp& warp, const Op& op, const MemoryAccess& access, const Lanes<Address>& addresses, LaneMask lanes,

@@ -54,6 +54,10 @@ void load(Warp& warp, const Op& op, const MemoryAccess& access, const Lanes<Addr
 void store(Warp& warp, const Op& op, const MemoryAccess& access, const Lanes<Address>& addresses, LaneMask lanes,
            const Lanes<LaneBytes>& values);
 
+/// Checks the bounds of a range that one lane accesses, as in a bulk copy. `access.size` is the alignment that it needs.
+MemorySpan checked_span(Warp& warp, const Op& op, const MemoryAccess& access, unsigned lane, Address address,
+                        u32 bytes);
+
 /// Loads up to 8 aligned bytes for one lane, without adding to the counters.
 u64 load_one(Warp& warp, const Op& op, unsigned lane, Address address, u8 size);
 

@@ -8,7 +8,8 @@
 
 namespace warpgauge::engine {
 
-enum class Window : u8 { global, shared, local, parameters, functions };
+/// No instruction has generic addresses of tensor memory. Its window has one address for each word, for findings.
+enum class Window : u8 { global, shared, local, parameters, tensor, functions };
 
 constexpr Address window_base(Window window) { return Address{static_cast<u8>(window)} << 56; }
 
@@ -19,14 +20,8 @@ constexpr Window window_of(Address address) {
   return in_window ? static_cast<Window>(top >> 24) : Window::global;
 }
 
-// Each shared variable, and the local memory of each call, has its own fixed-size slice of the window, with unused
-// space on both sides so that an overrun hits nothing. Slice 0 is left empty, to catch null pointers.
-
-inline constexpr unsigned shared_stride_bits = 20;
-inline constexpr u32 max_shared_variables = 4000;
-constexpr u32 shared_address(u32 variable) { return ((variable + 1) << shared_stride_bits) + (1U << 18); }
-/// Wraps to a huge index below the first variable.
-constexpr u32 shared_variable_at(u32 address) { return (address >> shared_stride_bits) - 1; }
+// The local memory of each call has its own fixed-size slice of the window, with unused space on both sides so that an
+// overrun hits nothing. Slice 0 is left empty, to catch null pointers. See shared_layout.hpp for shared memory.
 
 inline constexpr unsigned local_stride_bits = 21;
 inline constexpr u32 max_local_bytes = 512 * 1024;

@@ -21,6 +21,16 @@ struct Request {
   [[nodiscard]] Address address(unsigned lane) const { return origin + static_cast<s64>((*offsets)[lane]); }
 };
 
+/// Consecutive bytes of one region, with their bounds checked.
+struct MemorySpan {
+  const Region* region = nullptr;
+  Address address = 0;
+  u32 bytes = 0;
+
+  [[nodiscard]] u64 position() const { return address - region->base; }
+  [[nodiscard]] std::byte* host() const { return region->host + position(); }
+};
+
 /// A 16-bit hash of the value that each lane stores. The race check compares these, because two stores of the same
 /// value are harmless.
 using ValueDigests = Lanes<u16>;

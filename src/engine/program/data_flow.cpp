@@ -23,22 +23,27 @@ bool has_result(const ptx::Instruction& instruction) {
   if (instruction.operands.empty() || instruction.operands[0].kind == Kind::address) return false;
   const std::string& opcode = instruction.opcode;
   if (opcode == "bar" || opcode == "barrier") return instruction.has("red");
+  if (opcode == "tcgen05") return instruction.has("ld");
   if (opcode == "call") return instruction.operands[0].kind == Kind::list;
   return opcode != "brx" && opcode != "nanosleep" && opcode != "stackrestore";
 }
 
-bool names_space(const ptx::Instruction& instruction, std::initializer_list<ptx::Space> spaces) {
-  return std::any_of(instruction.modifiers.begin(), instruction.modifiers.end(), [&](const std::string& modifier) {
-    return std::find(spaces.begin(), spaces.end(), ptx::space_named(modifier)) != spaces.end();
-  });
+// An instruction that names two spaces writes the first.
+ptx::Space first_space_of(const ptx::Instruction& instruction) {
+  for (const std::string& modifier : instruction.modifiers) {
+    if (const auto space = ptx::space_named(modifier)) return *space;
+  }
+  return ptx::Space::generic;
 }
 
 // The address through which an instruction may write global memory, if any.
 const ptx::Operand* written_address(const ptx::Instruction& instruction) {
   const std::size_t index = instruction.opcode == "atom" ? 1 : 0;
   if (index >= instruction.operands.size() || instruction.operands[index].kind != Kind::address) return nullptr;
-  const bool elsewhere = names_space(instruction, {ptx::Space::shared, ptx::Space::local, ptx::Space::param});
-  return elsewhere || instruction.opcode == "prefetch" ? nullptr : &instruction.operands[index];
+  const ptx::Space space = first_space_of(instruction);
+  const bool elsewhere = space == ptx::Space::shared || space == ptx::Space::local || space == ptx::Space::param;
+  const bool only_names = instruction.opcode == "prefetch" || instruction.opcode == "fence" || instruction.has("prefetch");
+  return elsewhere || only_names ? nullptr : &instruction.operands[index];
 }
 
 // Whether a 64-bit result can be a pointer only if one of the instruction's 64-bit inputs is.
@@ -62,7 +67,8 @@ bool is_unrounded(const ptx::Instruction& instruction) {
 std::vector<u32> inputs_of(const ptx::Instruction& instruction) {
   std::vector<u32> registers;
   if (instruction.guard) collect_registers(*instruction.guard, registers);
-  for (std::size_t i = has_result(instruction) ? 1 : 0; i < instruction.operands.size(); ++i) {
+  // wgmma also reads its accumulators.
+  for (std::size_t i = has_result(instruction) && instruction.opcode != "wgmma" ? 1 : 0; i < instruction.operands.size(); ++i) {
     collect_registers(instruction.operands[i], registers);
   }
   return registers;
@@ -150,7 +156,10 @@ std::optional<std::vector<std::pair<u32, s64>>> DataFlow::written_parameters() c
   std::vector<u32> addresses;
   for (const ptx::Instruction& instruction : function_.body) {
     if (instruction.opcode == "sust" || instruction.opcode == "sured") return std::nullopt;
-    if (const ptx::Operand* address = written_address(instruction)) collect_registers(*address, addresses);
+    const ptx::Operand* address = written_address(instruction);
+    // A tensor copy's addresses are in its tensor map.
+    if (address != nullptr && instruction.has("tensor")) return std::nullopt;
+    if (address != nullptr) collect_registers(*address, addresses);
   }
   std::vector<std::pair<u32, s64>> parameters;
   bool known = true;

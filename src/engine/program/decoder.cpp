@@ -43,6 +43,11 @@ void Decoder::expect_operands(std::size_t count) const {
   if (operand_count() != count) refuse("with " + std::to_string(operand_count()) + " operands");
 }
 
+s64 Decoder::constant_operand(std::size_t index) const {
+  if (operand(index).kind != Kind::integer) refuse("an operand is not a constant");
+  return operand(index).value;
+}
+
 void Decoder::refuse(std::string reason) { throw UnsupportedInstruction{std::move(reason)}; }
 
 void Decoder::finish() const {
@@ -93,7 +98,8 @@ Type Decoder::take_type(std::initializer_list<Type> allowed) {
 }
 
 Space Decoder::take_space() {
-  const auto name = take_if([](std::string_view one) { return ptx::space_named(one) && one != "shared::cluster"; });
+  const auto name = take_if([](std::string_view one) { return ptx::space_named(one).has_value(); });
+  if (name == "shared::cluster") program().program().needs_hardware_layout = true;
   return name ? *ptx::space_named(*name) : Space::generic;
 }
 
@@ -127,8 +133,15 @@ Decoder::Named Decoder::look_up(const ptx::Operand& name) const {
     variable = image.find_variable(name.name);
   }
   if (variable != nullptr && variable->space == Space::shared)
-    return {Space::shared, program().shared_address_of(*variable)};
+    return {Space::shared, 0, variable};
   refuse((variable != nullptr ? variable->name : name.name) + " has no address here");
+}
+
+Operand Decoder::shared_address(const ptx::Variable& variable, s64 offset, bool is_generic, Width width) {
+  Constant address = program().shared_address_of(variable, offset);
+  if (is_generic) address.kind = Constant::Kind::generic_shared_address;
+  address.width = width;
+  return {.slot = program().constant(address), .width = width};
 }
 
 Operand Decoder::value_of(const ptx::Operand& operand, Type type) {
@@ -151,6 +164,7 @@ Operand Decoder::value_of(const ptx::Operand& operand, Type type) {
     case Kind::variable:
     case Kind::symbol: {
       const Named named = look_up(operand);
+      if (named.shared != nullptr) return shared_address(*named.shared, operand.value, false, width);
       const u64 address = named.address + static_cast<u64>(operand.value);
       if (named.space != Space::local) return literal(program(), address, width);
       const Operand sum = function_.temporary(Width::word);
@@ -198,8 +212,9 @@ s64 Decoder::address(const ptx::Operand& operand, Space space) {
                 ? function_.local_base()
                 : converted(function_.local_base(), is_short ? Width::word : Width::double_word, false);
   } else {
-    const Address window = named.space == Space::shared && space == Space::generic ? window_base(Window::shared) : 0;
-    value = literal(program(), window + named.address, is_short ? Width::word : Width::double_word);
+    const Width width = is_short ? Width::word : Width::double_word;
+    value = named.shared != nullptr ? shared_address(*named.shared, 0, space == Space::generic, width)
+                                    : literal(program(), named.address, width);
   }
   info_.operands.push_back(with_role(value, Operand::Role::address));
   return op_.offset;
@@ -225,10 +240,8 @@ ptx::Operand Decoder::temporary(Type type) {
 MemoryAccess Decoder::memory_access(Space space, AccessKind kind, u32 size) {
   if (size > 32 || !std::has_single_bit(size)) refuse();
   MemoryAccess access{.space = space, .kind = kind, .size = static_cast<u8>(size)};
-  const u32 source = function_.source_index();
-  const auto add = [&](CounterSite::Kind site) {
-    access.site = std::min(access.site, program().add_site(site, source, source + 1));
-  };
+  access.reaches_peers = instruction_.has("shared::cluster");
+  const auto add = [&](CounterSite::Kind site) { access.site = std::min(access.site, add_site(site)); };
   const bool loads = kind == AccessKind::load;
   if (kind == AccessKind::atomic) {
     add(CounterSite::Kind::atomic);
@@ -239,6 +252,15 @@ MemoryAccess Decoder::memory_access(Space space, AccessKind kind, u32 size) {
   if (space == Space::shared || space == Space::generic)
     add(loads ? CounterSite::Kind::shared_load : CounterSite::Kind::shared_store);
   return access;
+}
+
+u32 Decoder::add_site(CounterSite::Kind kind) {
+  return program().add_site(kind, function_.source_index(), function_.source_index() + 1);
+}
+
+void Decoder::note_async_agent() {
+  Program& kernel = program().program();
+  kernel.has_async_agents = kernel.has_partial_barriers = kernel.needs_hardware_layout = true;
 }
 
 void Decoder::classify(InstructionClass instruction_class, u32 flops) {

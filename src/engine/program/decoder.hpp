@@ -39,6 +39,8 @@ class Decoder {
   [[nodiscard]] std::size_t operand_count() const { return instruction_.operands.size(); }
   [[nodiscard]] const ptx::Operand& operand(std::size_t index) const;
   void expect_operands(std::size_t count) const;
+  /// The value of an operand that must be a constant.
+  [[nodiscard]] s64 constant_operand(std::size_t index) const;
   [[noreturn]] static void refuse(std::string reason = {});
 
   // Modifiers. Each call takes the first that matches and has not been taken.
@@ -48,9 +50,11 @@ class Decoder {
   std::optional<std::size_t> take_one_of(std::initializer_list<std::string_view> choices);
   std::size_t require_one_of(std::initializer_list<std::string_view> choices);
   std::optional<std::string_view> take_starting_with(std::string_view prefix);
+  /// For an instruction that only gives a hint, whatever its modifiers.
+  void take_all() { taken_.assign(taken_.size(), true); }
   ptx::Type take_type();
   ptx::Type take_type(std::initializer_list<ptx::Type> allowed);
-  /// Returns the generic space if the instruction names none.
+  /// Returns the generic space if the instruction names none, and the shared space for .shared::cluster.
   ptx::Space take_space();
 
   // Operands. Each call appends one to the op's list. A register of another width than the type's is converted.
@@ -90,6 +94,11 @@ class Decoder {
   void emit_copy(const ptx::Operand& destination, const ptx::Operand& source, ptx::Type type);
   void emit_constant(const ptx::Operand& destination, Constant constant, ptx::Type type);
 
+  /// Adds counters of this kind for the instruction, and returns their index.
+  u32 add_site(CounterSite::Kind kind);
+  /// Notes that the kernel has an instruction whose accesses are those of an asynchronous agent.
+  void note_async_agent();
+
   /// Returns the SIMD handler of this name, or `otherwise` if there is none.
   [[nodiscard]] Handler vectorized(std::string_view name, Handler otherwise) const;
 
@@ -103,13 +112,15 @@ class Decoder {
   /// A name's address in its own space. A local one's is counted from the frame's start.
   struct Named {
     ptx::Space space;
-    u64 address;
+    u64 address = 0;
+    const ptx::Variable* shared = nullptr;  ///< Set for a shared variable, whose address depends on the launch.
   };
 
   template <class Matches>
   std::optional<std::string_view> take_if(const Matches& matches);
   [[nodiscard]] Named look_up(const ptx::Operand& name) const;
   Operand value_of(const ptx::Operand& operand, ptx::Type type);
+  Operand shared_address(const ptx::Variable& variable, s64 offset, bool is_generic, Width width);
   Operand converted(const Operand& value, Width width, bool is_signed);
   /// Emits `result = form(inputs)` at once, ahead of the op being put together.
   void emit_helper(std::string_view form, Operand result, std::initializer_list<Operand> inputs);

@@ -25,9 +25,7 @@ u32 part_of(const ptx::Operand& reg, const ptx::Register& declared) {
   return part % 4;
 }
 
-bool is_cluster_directive(const std::pair<const std::string, std::vector<s64>>& directive) {
-  return directive.first == "reqnctapercluster" || directive.first == "explicitcluster";
-}
+
 
 // Triton's kernels have Python files as their source, and have no variables that could be left unset.
 bool is_user_cuda(const ptx::Module& module, const ptx::Function& function) {
@@ -101,6 +99,7 @@ void FunctionBuilder::build_block(u32 index) {
   const BasicBlock& block = flow.blocks[index];
   range_ = &ranges_[index];
   range_->begin = static_cast<u32>(function_.ops.size());
+  async_results.begin_block();
   const bool is_entry = range_->begin == 0;
   const bool ends_in_branch = block.begin != block.end && !branch_labels(source, source.body[block.end - 1]).empty();
   if (is_entry && block.begin == block.end) begin_source(nullptr);
@@ -114,9 +113,7 @@ void FunctionBuilder::build_block(u32 index) {
 }
 
 void FunctionBuilder::build_prologue() {
-  if (std::any_of(source.directives.begin(), source.directives.end(), is_cluster_directive)) {
-    push_unsupported("a kernel with thread block clusters");
-  }
+  
   if (local_ranges_.empty()) return;
   local_base_ = temporary(Width::word);
   push({.handler = find_local_base}, {.operands = {{.reg = local_base_.reg, .role = Operand::Role::write}}}, false);
@@ -139,6 +136,7 @@ void FunctionBuilder::begin_source(const ptx::Instruction* instruction) {
 
 void FunctionBuilder::decode(u32 index) {
   const ptx::Instruction& instruction = source.body[index];
+  for (const Op& op : async_results.ops_before(instruction)) push(op, {}, false);
   const auto decode_one = [&](const ptx::Instruction& one) {
     const DecodeFunction decode_function = find_decode_function(one.opcode);
     if (decode_function == nullptr) Decoder::refuse();

@@ -9,6 +9,7 @@
 #include "engine/program/needed_threads.hpp"
 #include "engine/program/program_builder.hpp"
 #include "engine/program/register_allocation.hpp"
+#include "engine/program/async_results.hpp"
 
 namespace warpgauge::engine {
 
@@ -49,6 +50,7 @@ class FunctionBuilder {
   const DataFlow data;
   const NeededThreads needed_threads{source, flow};
   const LocalArrays local_arrays;
+  AsyncResults async_results{source};
 
  private:
   struct Emitted {

@@ -44,6 +44,9 @@ struct CounterSite {
     shared_load,
     shared_store,
     atomic,
+    bulk_load,
+    bulk_store,
+    async_matrix,  ///< Its amount is floating-point operations.
   };
 
   Kind kind = Kind::run;
@@ -63,9 +66,18 @@ struct Constant {
     literal,
     parameter,  ///< `size` bytes at offset `value`.
     signed_parameter,
-    block_size,  ///< `value` is the axis.
+    block_size,  ///< From here to index_in_cluster, `value` is the axis.
     grid_size,
     block_index,
+    cluster_size,
+    cluster_count,
+    cluster_index,
+    index_in_cluster,
+    cluster_rank,
+    cluster_blocks,
+    is_explicit_cluster,
+    shared_address,  ///< `value` has the index of a variable in its upper word, and an offset from it in its lower one.
+    generic_shared_address,
     multiprocessor,
     dynamic_shared_bytes,
     total_shared_bytes,
@@ -93,6 +105,7 @@ struct SharedVariable {
   bool is_reserved = false;  ///< It is reserved by the system, and starts as zeros.
   /// The offset that a static variable would have if all were packed together, as on a GPU.
   u32 offset = 0;
+  u32 alignment = 1;
 };
 
 /// Bytes of a call's local memory.
@@ -141,6 +154,15 @@ struct Program {
 
   /// Whether it has operations whose results depend on the order of blocks.
   bool has_ordered_ops = false;
+  /// Whether it uses clusters, or instructions that interpret the bits of a shared address. See shared_layout.hpp.
+  bool needs_hardware_layout = false;
+  /// Whether it has barriers other than the one that a whole block waits at.
+  bool has_partial_barriers = false;
+  /// Whether it has bulk copies, wgmma or tcgen05, whose accesses are those of asynchronous agents.
+  bool has_async_agents = false;
+  bool has_remote_stores = false;  ///< It has st.async or red.async, the only such agents that access single words.
+  bool edits_tensor_maps = false;
+  bool cancels_clusters = false;   ///< It takes over the work of clusters that have not started.
   /// The offsets of the kernel parameters from which the addresses of all its stores derive. It is empty if that could
   /// not be determined.
   std::optional<std::vector<u32>> written_parameters;

@@ -7,6 +7,7 @@
 #include "engine/memory/address_space.hpp"
 #include "engine/program/decoder.hpp"
 #include "engine/program/function_builder.hpp"
+#include "engine/memory/shared_layout.hpp"
 
 namespace warpgauge::engine {
 
@@ -69,14 +70,20 @@ Slot ProgramBuilder::constant(const Constant& constant) {
   return known->second;
 }
 
-u32 ProgramBuilder::shared_address_of(const ptx::Variable& variable) {
+Constant ProgramBuilder::shared_address_of(const ptx::Variable& variable, s64 offset) {
+  const u32 index = shared_index_of(variable);
+  u32& alignment = program_->shared_variables[index].alignment;
+  alignment = std::max(alignment, variable.alignment);
+  return {.kind = Constant::Kind::shared_address, .value = u64{index} << 32 | static_cast<u32>(offset)};
+}
+
+u32 ProgramBuilder::shared_index_of(const ptx::Variable& variable) {
   const bool is_dynamic = variable.size == 0;
   const ptx::Variable* key = is_dynamic ? nullptr : &variable;
-  if (const auto known = shared_indexes_.find(key); known != shared_indexes_.end())
-    return shared_address(known->second);
+  if (const auto known = shared_indexes_.find(key); known != shared_indexes_.end()) return known->second;
   auto& variables = program_->shared_variables;
-  if (variables.size() == max_shared_variables)
-    Decoder::refuse(fmt::format("more than {} shared variables", max_shared_variables));
+  if (variables.size() == SharedLayout::max_variables)
+    Decoder::refuse(fmt::format("more than {} shared variables", SharedLayout::max_variables));
   // A size over the limit is clamped to one byte over it, so that it cannot overflow and the launch is still refused.
   const auto size = static_cast<u32>(std::min<u64>(variable.size, image.options.gpu.shared_bytes_per_block + 1));
   const bool is_reserved = key == &reserved_shared_;
@@ -86,7 +93,7 @@ u32 ProgramBuilder::shared_address_of(const ptx::Variable& variable) {
     kernel_.static_shared_bytes = offset + size;
   }
   variables.push_back({variable.name, size, is_dynamic, is_reserved, offset});
-  return shared_address(shared_indexes_[key] = static_cast<u32>(variables.size() - 1));
+  return shared_indexes_[key] = static_cast<u32>(variables.size() - 1);
 }
 
 const Function& ProgramBuilder::function(const ptx::Function& source) {

@@ -17,10 +17,10 @@ class ProgramBuilder {
   Kernel build();
 
   Slot constant(const Constant& constant);
-  /// Returns an address in the shared space. All dynamic shared arrays have the same address.
-  u32 shared_address_of(const ptx::Variable& variable);
+  /// The address of a byte of a shared variable, in the shared space. All dynamic shared arrays are one variable.
+  Constant shared_address_of(const ptx::Variable& variable, s64 offset = 0);
   /// The address of the scratch space that cooperative groups use for tiles larger than a warp.
-  u32 reserved_shared_address() { return shared_address_of(reserved_shared_); }
+  Constant reserved_shared_address() { return shared_address_of(reserved_shared_); }
   /// Queues a function for decoding. Its ops are filled in before build() returns.
   const Function& function(const ptx::Function& source);
   void include_address_taken_functions();
@@ -35,6 +35,7 @@ class ProgramBuilder {
  private:
   void read_cluster_directives();
   void lay_out_parameters();
+  u32 shared_index_of(const ptx::Variable& variable);
 
   const ptx::Function& source_;
   std::shared_ptr<Program> program_ = std::make_shared<Program>();

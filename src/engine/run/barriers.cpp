@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
 
 namespace warpgauge::engine {
 namespace {
 
 // No shared variable lies this low, so these addresses can identify barriers in events.
-Address location_of(u32 barrier) { return window_base(Window::shared) + barrier; }
+Address location_of(const Block& block, u32 barrier) {
+ return block.cluster.in_rank(barrier, block.rank);
+}
 
 [[gnu::noinline]] void write_reduction_result(Warp& warp, const LaneGroup& group, u32 votes, u32 arrivals) {
   using enum BarrierUse::Reduction;
@@ -57,7 +59,7 @@ void Barriers::reset() {
   }
   if (barrier.expected_warps != 0 || !waits) {
     barrier.expected_warps = threads / warp_size;
-    block_.observers.emit<event::BarrierRelease>(warp, warp.active, location_of(number));
+    block_.observers.emit<event::BarrierRelease>(warp, warp.active, location_of(block_, number));
   }
   if (waits) warp.suspend(&op, LaneGroup::State::at_barrier, static_cast<u8>(number));
   if (!release_if_complete(number, warp)) return waits ? nullptr : &op + 1;
@@ -80,7 +82,11 @@ bool Barriers::release_if_complete(u32 number, const Warp& warp) {
                   : lane_count(barrier.complete_warps) < barrier.expected_warps) {
     return false;
   }
-  if (whole_block) block_.observers.emit<event::BlockBarrier>(block_, number);
+  if (whole_block) {
+    block_.observers.emit<event::BlockBarrier>(block_, number);
+  } else {
+    block_.observers.emit<event::BarrierComplete>(location_of(block_, number), false);
+  }
   for (const unsigned index : EachLane(barrier.complete_warps)) wake(block_.warps[index], number);
   barrier.complete_warps = barrier.arrivals = barrier.votes = 0;
   // Part of a warp may have come early for the barrier's next use.
@@ -96,10 +102,15 @@ inline void Barriers::wake(Warp& warp, u32 number) {
     if (group.state != LaneGroup::State::at_barrier || group.barrier != number) continue;
     if (group.op->mode == BarrierUse::reduce) write_reduction_result(warp, group, barrier.votes, barrier.arrivals);
     if (barrier.expected_warps != 0)
-      block_.observers.emit<event::BarrierAcquire>(warp, group.lanes, location_of(number));
-    group.state = LaneGroup::State::ready;
-    ++group.op;
+      block_.observers.emit<event::BarrierAcquire>(warp, group.lanes, location_of(block_, number));
+    group.resume_after_op();
   }
+}
+
+u32 Barriers::missing_warps(u32 number) const {
+  const Barrier& barrier = barriers_[number];
+  return barrier.expected_warps == 0 ? lane_count(block_.live_warps & ~barrier.complete_warps)
+                                     : barrier.expected_warps - lane_count(barrier.complete_warps);
 }
 
 u64 Barriers::fingerprint() const {

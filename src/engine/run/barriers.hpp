@@ -36,6 +36,8 @@ class Barriers {
     if (in_use_ != 0) release_after_exit(warp);
   }
 
+  /// How many more warps a barrier that is in use waits for.
+  [[nodiscard]] u32 missing_warps(u32 number) const;
   /// Returns a hash of the state that decides what happens next.
   [[nodiscard]] u64 fingerprint() const;
 

@@ -8,52 +8,69 @@
 #include "engine/run/grid.hpp"
 #include "engine/run/observer_list.hpp"
 #include "engine/run/warp.hpp"
+#include "engine/run/mbarriers.hpp"
+#include "engine/run/warpgroups.hpp"
+#include "engine/memory/tensor_memory.hpp"
 
 namespace warpgauge::engine {
 
-/// The state of one running thread block. A worker reuses one Block object for many blocks.
+class Cluster;
+
+/// The state of one running thread block. A worker reuses one Block object for many blocks, all of the same rank.
 class Block {
  public:
-  enum class Result : u8 { finished, parked };
+  /// What happened while each warp ran once.
+  struct Round {
+    bool any_ran = false;
+    bool any_asleep = false;
+    bool progressed = false;
+    bool yields = false;
+  };
 
-  explicit Block(const Grid& launch);
+  Block(Cluster& owner, u32 rank_in_cluster);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
   void start(u64 block_number);
-  /// Runs the warps round-robin until all have exited. If every runnable warp is only waiting for another block, the
-  /// block is parked instead.
-  Result run(Worker& current_worker);
+  /// Runs each warp once, and adds what happened to `round`.
+  void run_round(Round& round);
+  /// Whether a shared address is in this block's own shared memory.
+  [[nodiscard]] bool owns(Address address) const {
+    return grid.shared_layout.rank_of(static_cast<u32>(address)) == rank;
+  }
 
   void note_exit(const Warp& warp);
   /// Records that something has changed which a spinning thread may be waiting for.
   void note_progress() { progressed_ = true; }
-  /// Parks the block after this round even though it is making progress, so that other blocks can run.
+  /// Parks the cluster after this round even though it is making progress, so that other blocks can run.
   void yield_to_other_blocks() { yields_ = true; }
 
   /// Returns a hash of all the state that decides what the block does next, apart from global memory.
   [[nodiscard]] u64 fingerprint() const;
-  /// Returns a lane group that is spinning, or any group if none is. The block must not have finished.
-  [[nodiscard]] std::pair<const Warp*, const LaneGroup*> waiting_lane_group() const;
+  
 
+  Cluster& cluster;
   const Grid& grid;
+  const u32 rank;
   Worker* worker = nullptr;
   u64 number = 0;
   u32 live_warps = 0;  ///< One bit per warp.
   /// The value of %clock. It advances only when it is read, because the engine never estimates time.
   u64 clock = 0;
-  u64 async_copies_started = 0;
+  
 
   std::vector<RegisterRow> constants;
   SharedMemory shared;
-  FramePool frames;
+  FramePool& frames;  ///< The cluster's.
   std::vector<Warp> warps;
   Barriers barriers{*this};
+  Mbarriers mbarriers{*this};
+  Warpgroups warpgroups{*this};
+  TensorMemory tensor_memory;
   ObserverList observers;
 
  private:
-  bool run_round();
-  void handle_deadlock();
+  void finish();
 
   std::vector<u32> warp_order_;
   bool progressed_ = false;

@@ -11,7 +11,7 @@
 
 namespace warpgauge::engine {
 
-class Block;
+class Cluster;
 
 /// The lanes of one atomic instruction, checked and ready to be applied.
 struct AtomicBatch {
@@ -33,7 +33,7 @@ struct ChunkResult {
   std::string error_output;
   std::vector<AtomicBatch> deferred_atomics;
   std::vector<std::pair<const Check*, std::unique_ptr<OrderedLog>>> logs;
-  std::vector<std::unique_ptr<Block>> parked;
+  std::vector<std::unique_ptr<Cluster>> parked;
   std::optional<Fault> fault;
 
   /// Returns a check's log for this chunk. The first call constructs it from `check`.

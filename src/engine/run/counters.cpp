@@ -36,6 +36,7 @@ void add_run(const Program& program, const CounterSite& site, const SiteCounts& 
     place.counters.warp_instructions += counts.executions;
     place.counters.lane_instructions += counts.amount;
     place.counters.flops += counts.amount * source.flops;
+    if (source.instruction_class == InstructionClass::matrix) place.counters.tensor_core_flops += counts.amount * source.flops;
     add_arithmetic(source, counts.executions, place.counters);
     place.mix[static_cast<std::size_t>(source.instruction_class)] += counts.executions;
   }
@@ -72,6 +73,21 @@ void add_site(const SourceInstruction& source, CounterSite::Kind kind, const Sit
       break;
     case CounterSite::Kind::atomic:
       counters.atomic_requests += counts.executions;
+      break;
+    case CounterSite::Kind::bulk_load:
+      counters.bulk_copies += counts.executions;
+      counters.bulk_load_bytes += counts.amount;
+      counters.bulk_load_sectors += counts.cost;
+      break;
+    case CounterSite::Kind::bulk_store:
+      counters.bulk_copies += counts.executions;
+      counters.bulk_store_bytes += counts.amount;
+      counters.bulk_store_sectors += counts.cost;
+      break;
+    case CounterSite::Kind::async_matrix:
+      counters.async_matrix_instructions += counts.executions;
+      counters.flops += counts.amount;
+      counters.tensor_core_flops += counts.amount;
       break;
   }
 }

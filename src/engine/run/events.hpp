@@ -6,15 +6,44 @@
 // otherwise, it is emitted before the instruction takes effect, and after its addresses have passed the bounds check.
 // The references in an event are valid only during the call.
 
+#include <functional>
+#include <span>
+
 #include "engine/memory/request.hpp"
+#include "engine/memory/tensor_memory.hpp"
 #include "engine/program/program.hpp"
 #include "engine/run/warp.hpp"
+#include "engine/run/warpgroups.hpp"
 
 namespace warpgauge::engine {
 
 class Block;
 struct CollectiveExchange;
 struct Frame;
+
+namespace matrix {
+class SharedMatrix;
+}
+
+/// Who makes an access. All but the first are asynchronous, and the comments say what shows that they have finished.
+enum class Agent : u8 {
+  thread,
+  async_copy,    ///< cp.async: a wait for its group or its mbarrier.
+  bulk_copy,     ///< A bulk copy into shared memory, or clusterlaunchcontrol: its mbarrier.
+  remote_store,  ///< st.async or red.async: its mbarrier.
+  bulk_group,    ///< A bulk copy to global memory: a wait for its group.
+  wgmma,         ///< A wait for its group, by any warp of the warpgroup.
+  tensor_core,   ///< tcgen05.mma or tcgen05.cp: the mbarrier of a later tcgen05.commit.
+  tensor_load,   ///< tcgen05.wait::ld, or a use of the result.
+  tensor_store,  ///< tcgen05.wait::st.
+};
+
+/// What an arrival at a barrier publishes.
+enum class ReleaseKind : u8 {
+  plain,        ///< All that the lanes have done.
+  relaxed,      ///< Their writes are left out, unless a fence has followed them.
+  tensor_core,  ///< The same as plain, and also the completion of their tcgen05 operations.
+};
 
 namespace mbarrier {
 enum Action : u32 {
@@ -41,7 +70,8 @@ struct BlockResume {
   Block& block;
 };
 
-/// Every thread of the block has exited. After a fault, some blocks never get this event.
+/// Every thread of the block has exited, or a fault has ended its cluster. After a fault, blocks of other clusters may
+/// never get this event.
 struct BlockEnd {
   Block& block;
 };
@@ -133,17 +163,124 @@ struct AsyncCopyEnd {
   u64 id;  ///< The id in its AsyncCopyStart.
 };
 
-/// The lanes have started an asynchronous operation, which is an agent of its own. It may access `bytes` bytes at each
-/// address of `request` at any time, until a wait for its group or for its mbarrier completes it.
+/// The lanes have started a cp.async, which is an agent of its own. It may access the bytes of `request` at any time,
+/// until a wait for its group or for its mbarrier completes it.
 struct AsyncAccess {
   Warp& warp;
   const Op& op;
-  AccessKind kind;
+  const MemoryAccess& access;
   const Request& request;
-  u32 bytes;
-  const ValueDigests* digests;  ///< Of the values that it writes. Null where they are not known.
-  AsyncGroup group;             ///< The operation joins each lane's next group of this kind.
-  Address mbarrier;             ///< If this is not 0, the operation joins no group, and completes with the mbarrier.
+  const ValueDigests* digests;  ///< Of the values that it writes. Null for its source.
+};
+
+/// An agent that these lanes have started accesses whole ranges, which are all in shared or all in global memory. The
+/// engine makes the access at once, so the bytes of a write are already in place.
+struct BulkAccess {
+  Warp& warp;
+  const Op& op;
+  LaneMask lanes;
+  AccessKind kind;
+  std::span<const MemorySpan> spans;
+  Agent agent;
+  Address mbarrier = 0;                  ///< The one that it completes with, if any.
+  const Warpgroup* warpgroup = nullptr;  ///< Set if each of these warps makes the access.
+};
+
+/// Receives the source address, the destination address and the size of one piece of a copy.
+using PieceVisitor = std::function<void(Address, Address, u32)>;
+
+/// An agent has copied or reduced `from` into `to`. Bytes of `to` that no piece covers were filled with a constant.
+struct BulkCopy {
+  Warp& warp;
+  const Op& op;
+  unsigned lane;
+  std::span<const MemorySpan> from;
+  std::span<const MemorySpan> to;
+  bool reduces = false;
+  std::function<void(const PieceVisitor&)> visit_pieces = {};
+};
+
+/// A warpgroup has executed a wgmma. matrix/wgmma.hpp describes the op's operands.
+struct WarpgroupProduct {
+  const Warpgroup& warps;
+  const Op& op;
+  std::span<const matrix::SharedMatrix> a;  ///< The rows of each warp. It is empty if A is in registers.
+  const matrix::SharedMatrix& b;
+  bool accumulates;
+};
+
+/// The active lanes are about to compute with the accumulators of a wgmma, whose Op::offset equals that of `op`.
+struct AccumulatorUse {
+  Warp& warp;
+  const Op& op;
+};
+
+/// The lanes, or an agent that they have started, access tensor memory. Freeing it counts as a write.
+struct TensorAccess {
+  Warp& warp;
+  const Op& op;
+  LaneMask lanes;
+  AccessKind kind;
+  TensorArea area;
+  Agent agent;
+};
+
+/// The warp has waited for all its loads from tensor memory, or all its stores.
+struct TensorWait {
+  Warp& warp;
+  Agent agent;
+};
+
+/// An area of tensor memory has been allocated, which leaves it undefined, or filled by tcgen05.cp.
+struct TensorFill {
+  TensorArea area;
+  bool is_defined;
+};
+
+/// tcgen05.ld or tcgen05.st has moved these registers. Lane l of register r is the word `first + words[32 * r + l]`.
+struct TensorTransfer {
+  Warp& warp;
+  const Op& op;
+  AccessKind kind;
+  std::span<const Operand> registers;
+  u32 first;
+  std::span<const u16> words;
+  bool packs;  ///< Each register also has the word after that one.
+};
+
+/// tcgen05.mma has computed the part of its result that is in some lanes of one block.
+struct TensorProduct {
+  Warp& warp;
+  const Op& op;
+  unsigned lane;
+  TensorArea result;
+  std::span<const u8> row_lanes;  ///< The lane of tensor memory that holds each row.
+  const matrix::SharedMatrix* a;  ///< If it is null, A is in the same lanes, from `a_column`.
+  u32 a_column;
+  std::span<const matrix::SharedMatrix> b;  ///< Their rows, one matrix after another, are the columns of the result.
+  bool accumulates;
+};
+
+/// A lane does something with the tensor map at `map`, which is in global memory.
+struct TensorMapOperation {
+  enum class Action : u8 {
+    edit,
+    copy_and_release,  ///< tensormap.cp_fenceproxy.
+    release,           ///< It applies to all maps, and `map` is 0.
+    acquire,
+    use,
+  };
+
+  Warp& warp;
+  const Op& op;
+  unsigned lane;
+  Address map;
+  Action action;
+};
+
+/// The active lanes execute a fence.proxy.async that covers shared memory.
+struct ProxyFence {
+  Warp& warp;
 };
 
 /// The active lanes' cp.async operations will also complete with the current phase of this mbarrier.
@@ -157,6 +294,7 @@ struct AsyncWait {
   Warp& warp;
   AsyncGroup group;
   s64 groups_left;
+  bool reads_only = false;  ///< The wait covers only the reading of their sources.
 };
 
 /// The active lanes execute __threadfence() or one of its variants.
@@ -187,27 +325,35 @@ struct BlockBarrier {
   u32 barrier;
 };
 
+/// The lanes, or an agent that they have started, use an mbarrier.
 struct MbarrierOperation {
   Warp& warp;
   const Op& op;
-  const MemoryAccess& access;
-  const Request& request;
+  LaneMask lanes;
+  const MemorySpan& object;
   mbarrier::Action action;
 };
 
-/// Lanes have arrived at an mbarrier, or at a named barrier for part of the block. Their earlier accesses happen before
-/// the later accesses of any thread that then acquires the same object.
+// These three describe mbarriers, the cluster's barrier, and named barriers for part of a block. What lanes did before
+// they released a barrier happens before what any lanes do after they acquire it, once that phase has completed.
+
 struct BarrierRelease {
   Warp& warp;
   LaneMask lanes;
   Address object;
+  ReleaseKind kind = ReleaseKind::plain;
 };
 
-/// Lanes have finished waiting for an mbarrier, or for a named barrier for part of the block.
+struct BarrierComplete {
+  Address object;
+  bool is_mbarrier;
+};
+
 struct BarrierAcquire {
   Warp& warp;
   LaneMask lanes;
   Address object;
+  const Op* wait = nullptr;  ///< For an mbarrier, the op that waited.
 };
 
 /// The active lanes arrive at a shuffle, a vote, __syncwarp() or another warp collective. A warp that is not traced may
@@ -246,8 +392,7 @@ struct List {};
 
 using All = List<GridDependency, BlockStart, BlockResume, BlockEnd, FunctionEntry, Instruction, ThreadExit, Load, Store,
                  Atomic, LocalAccess, ParameterCopy, PrintfArgument, AsyncCopyStart, AsyncCopyEnd, AsyncAccess,
-                 AsyncArrival, AsyncWait, Fence, BarrierArrival, BlockBarrier, MbarrierOperation, BarrierRelease,
-                 BarrierAcquire, CollectiveArrival, WarpSync, CollectiveResult, MissingLanes>;
+                 AsyncArrival, AsyncWait, Fence, BarrierArrival, BlockBarrier, MbarrierOperation, BarrierRelease, BarrierComplete, BarrierAcquire, BulkAccess, BulkCopy, WarpgroupProduct, AccumulatorUse, TensorAccess, TensorWait, TensorFill, TensorTransfer, TensorProduct, TensorMapOperation, ProxyFence, CollectiveArrival, WarpSync, CollectiveResult, MissingLanes>;
 
 }  // namespace event
 }  // namespace warpgauge::engine

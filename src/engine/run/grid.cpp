@@ -16,6 +16,17 @@ Dim3 coordinates(u64 number, const Dim3& extent) {
 
 u32 along(const Dim3& dim, u64 axis) { return axis == 0 ? dim.x : axis == 1 ? dim.y : dim.z; }
 
+Dim3 clusters_of(const Grid& grid) {
+  const Dim3 &blocks = grid.config.grid, &cluster = grid.cluster_size;
+  return {blocks.x / cluster.x, blocks.y / cluster.y, blocks.z / cluster.z};
+}
+
+u32 shared_address(const Grid& grid, const Constant& constant, u64 block) {
+  const SharedLayout& layout = grid.shared_layout;
+  const auto rank = static_cast<u32>(block % grid.blocks_per_cluster);
+  return layout.in_rank(layout.variables()[constant.value >> 32].address, rank) + static_cast<u32>(constant.value);
+}
+
 u64 uniform_value(const Grid& grid, const Constant& constant, u64 block) {
   using Kind = Constant::Kind;
   switch (constant.kind) {
@@ -31,6 +42,24 @@ u64 uniform_value(const Grid& grid, const Constant& constant, u64 block) {
       return along(grid.config.grid, constant.value);
     case Kind::block_index:
       return along(grid.block_index(block), constant.value);
+    case Kind::cluster_size:
+      return along(grid.cluster_size, constant.value);
+    case Kind::cluster_count:
+      return along(clusters_of(grid), constant.value);
+    case Kind::cluster_index:
+      return along(coordinates(block / grid.blocks_per_cluster, clusters_of(grid)), constant.value);
+    case Kind::index_in_cluster:
+      return along(coordinates(block % grid.blocks_per_cluster, grid.cluster_size), constant.value);
+    case Kind::cluster_rank:
+      return block % grid.blocks_per_cluster;
+    case Kind::cluster_blocks:
+      return grid.blocks_per_cluster;
+    case Kind::is_explicit_cluster:
+      return grid.config.cluster || grid.kernel.required_cluster ? 1 : 0;
+    case Kind::shared_address:
+      return shared_address(grid, constant, block);
+    case Kind::generic_shared_address:
+      return window_base(Window::shared) + shared_address(grid, constant, block);
     case Kind::multiprocessor:
       return block % grid.options.gpu.multiprocessors;
     case Kind::dynamic_shared_bytes:
@@ -64,6 +93,9 @@ Grid::Grid(const Kernel& launched, const LaunchConfig& launch_config, const Opti
       workspace(workspace_address),
       threads_per_block(static_cast<u32>(config.block.volume())),
       warps_per_block((threads_per_block + warp_size - 1) / warp_size),
+      cluster_size(program.needs_hardware_layout ? kernel.cluster_size(config.cluster) : Dim3{}),
+      blocks_per_cluster(static_cast<u32>(cluster_size.volume())),
+      shared_layout(program, config.dynamic_shared_bytes),
       parameter_bytes(config.parameters.begin(), config.parameters.end()),
       thread_index(std::size_t{warps_per_block} * thread_rows) {
   // Compilers read the end of a struct in words that may reach past it.
@@ -79,7 +111,7 @@ Grid::Grid(const Kernel& launched, const LaunchConfig& launch_config, const Opti
   }
   for (const auto& entry : program.constants) {
     const Constant::Kind kind = entry.first.kind;
-    if (kind == Constant::Kind::block_index || kind == Constant::Kind::multiprocessor) block_constants.push_back(entry);
+    if (kind == Constant::Kind::block_index || kind == Constant::Kind::cluster_index || kind == Constant::Kind::multiprocessor) block_constants.push_back(entry);
   }
 }
 
@@ -96,7 +128,13 @@ Allocation* Grid::reach(Address address) const {
   return allocation;
 }
 
-Dim3 Grid::block_index(u64 block) const { return coordinates(block, config.grid); }
+Dim3 Grid::block_index(u64 block) const {
+  if (blocks_per_cluster == 1) return coordinates(block, config.grid);
+  const Dim3 cluster = coordinates(block / blocks_per_cluster, clusters_of(*this));
+  const Dim3 within = coordinates(block % blocks_per_cluster, cluster_size);
+  return {cluster.x * cluster_size.x + within.x, cluster.y * cluster_size.y + within.y,
+          cluster.z * cluster_size.z + within.z};
+}
 
 Dim3 Grid::thread_index_of(u32 thread) const { return coordinates(thread, config.block); }
 

@@ -11,6 +11,7 @@
 #include "engine/module.hpp"
 #include "engine/options.hpp"
 #include "engine/program/program.hpp"
+#include "engine/memory/shared_layout.hpp"
 
 namespace warpgauge::engine {
 
@@ -21,9 +22,11 @@ struct Grid {
   Grid(const Grid&) = delete;
   Grid& operator=(const Grid&) = delete;
 
-  /// These convert the linear number of a block or a thread to its x, y and z.
+  /// These convert the number of a block or a thread to its x, y and z. Blocks are numbered cluster by cluster.
   [[nodiscard]] Dim3 block_index(u64 block) const;
   [[nodiscard]] Dim3 thread_index_of(u32 thread) const;
+
+  [[nodiscard]] u64 cluster_count() const { return config.grid.volume() / blocks_per_cluster; }
 
   /// Returns the allocation at a global address that a thread is about to access, or null. The checks prepare each
   /// allocation when it is first reached, so a launch costs nothing for the allocations that it does not use.
@@ -40,6 +43,10 @@ struct Grid {
   const Address workspace;  ///< Where grid.sync() counts arrivals. Null unless the launch is cooperative.
   const u32 threads_per_block;
   const u32 warps_per_block;
+  /// A kernel that cannot tell how it is clustered runs with one block in each cluster.
+  const Dim3 cluster_size;
+  const u32 blocks_per_cluster;
+  const SharedLayout shared_layout;
 
   std::vector<std::byte> parameter_bytes;
   Region parameters;

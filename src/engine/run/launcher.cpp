@@ -6,7 +6,7 @@
 
 #include "base/at_once.hpp"
 #include "base/symbols/demangle.hpp"
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
 #include "engine/run/counters.hpp"
 #include "engine/run/scheduler.hpp"
 #include "engine/run/worker.hpp"
@@ -18,8 +18,14 @@ bool fits(const Dim3& size, const Dim3& limit) {
   return size.volume() != 0 && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
 }
 
+bool divides_into_clusters(const Dim3& grid, const Dim3& cluster) {
+  constexpr u32 most = limits::blocks_per_cluster;
+  return fits(cluster, {most, most, most}) && cluster.volume() <= most && grid.x % cluster.x == 0 &&
+         grid.y % cluster.y == 0 && grid.z % cluster.z == 0;
+}
+
 bool is_valid(const Kernel& kernel, const LaunchConfig& config, const GpuModel& gpu) {
-  return fits(config.grid, {0x7fffffff, 65535, 65535}) && fits(config.block, {1024, 1024, 64}) &&
+  return divides_into_clusters(config.grid, kernel.cluster_size(config.cluster)) && fits(config.grid, {0x7fffffff, 65535, 65535}) && fits(config.block, {1024, 1024, 64}) &&
          config.block.volume() <= kernel.max_threads &&
          kernel.required_threads.value_or(config.block) == config.block &&
          u64{kernel.static_shared_bytes} + config.dynamic_shared_bytes <= gpu.shared_bytes_per_block &&

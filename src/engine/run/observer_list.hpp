@@ -35,13 +35,19 @@ template <class... Events>
 class BasicObserverList<event::List<Events...>> {
  public:
   template <class Observer, class... Arguments>
-  void add(Arguments&&... arguments) {
-    static_assert((Handles<Observer, Events> || ...), "an observer needs a public on() method for some event");
+  Observer& add(Arguments&&... arguments) {
     const auto entry = std::make_shared<Entry<Observer>>(std::in_place, std::forward<Arguments>(arguments)...);
+    subscribe_all(entry->observer, entry->subscriptions.data());
     entries_.push_back(entry);
-    Subscription* unused = entry->subscriptions.data();
-    (subscribe<Events>(entry->observer, unused), ...);
-    traces_all_warps_ |= !ObservesOnDemand<Observer>;
+    return entry->observer;
+  }
+
+  /// Adds an observer that another list owns.
+  template <class Observer>
+  void add_borrowed(Observer& observer) {
+    const auto subscriptions = std::make_shared<Subscriptions<Observer>>();
+    subscribe_all(observer, subscriptions->data());
+    entries_.push_back(subscriptions);
   }
 
   /// The arguments are the event's members. The event is built only if it has an observer.
@@ -67,6 +73,9 @@ class BasicObserverList<event::List<Events...>> {
     Subscription* next;  ///< The next observer of the same event.
   };
 
+  template <class Observer>
+  using Subscriptions = std::array<Subscription, (std::size_t{Handles<Observer, Events>} + ...)>;
+
   /// The subscriptions share one allocation with their observer, because a small launch would notice one for each.
   template <class Observer>
   struct Entry {
@@ -75,7 +84,7 @@ class BasicObserverList<event::List<Events...>> {
         : observer(std::forward<Arguments>(arguments)...) {}
 
     Observer observer;
-    std::array<Subscription, (std::size_t{Handles<Observer, Events>} + ...)> subscriptions{};
+    Subscriptions<Observer> subscriptions{};
   };
 
   template <class Event>
@@ -86,6 +95,13 @@ class BasicObserverList<event::List<Events...>> {
     while (!matches[index]) ++index;
     return index;
   }();
+
+  template <class Observer>
+  void subscribe_all(Observer& observer, Subscription* unused) {
+    static_assert((Handles<Observer, Events> || ...), "an observer needs a public on() method for some event");
+    (subscribe<Events>(observer, unused), ...);
+    traces_all_warps_ |= !ObservesOnDemand<Observer>;
+  }
 
   template <class Event, class Observer>
   void subscribe(Observer& observer, Subscription*& unused) {

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "engine/findings/hang_faults.hpp"
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
 #include "engine/run/worker.hpp"
 
 namespace warpgauge::engine {
@@ -17,17 +17,18 @@ constexpr std::size_t longest_cycle = 64;
 // A spin-wait may also write, as one that counts its attempts does.
 constexpr u32 busy_passes_before_suspending = 4096;
 
-std::size_t resident_blocks(const Grid& grid) {
+std::size_t resident_clusters(const Grid& grid) {
   const GpuModel& gpu = grid.options.gpu;
   const u32 by_threads = gpu.threads_per_multiprocessor / (grid.warps_per_block * warp_size);
-  return std::size_t{gpu.multiprocessors} * std::min(by_threads, gpu.blocks_per_multiprocessor);
+  return std::size_t{gpu.multiprocessors} * std::min(by_threads, gpu.blocks_per_multiprocessor) / grid.blocks_per_cluster;
 }
 
 // Returns a number that grows whenever global memory may have changed.
 u64 global_writes(const Grid& grid, const Worker& worker, const ChunkResult& chunk_result) {
   u64 writes = worker.memory_changes;
   for (std::size_t i = 0; i < chunk_result.counts.size(); ++i) {
-    if (grid.program.sites[i].kind == CounterSite::Kind::global_store) writes += chunk_result.counts[i].executions;
+    const CounterSite::Kind kind = grid.program.sites[i].kind;
+ if (kind == CounterSite::Kind::global_store || kind == CounterSite::Kind::bulk_store) writes += chunk_result.counts[i].executions;
   }
   return writes;
 }
@@ -35,28 +36,28 @@ u64 global_writes(const Grid& grid, const Worker& worker, const ChunkResult& chu
 }  // namespace
 
 ParkedBlocks::ParkedBlocks(const Grid& grid)
-    : grid_(grid), resident_blocks_(resident_blocks(grid)), due_at_(min_parked_blocks) {}
+    : grid_(grid), resident_clusters_(resident_clusters(grid)), due_at_(min_parked_blocks) {}
 
 ParkedBlocks::~ParkedBlocks() = default;
 
 void ParkedBlocks::take_from(ChunkResult& chunk_result) {
-  for (auto& block : chunk_result.parked) blocks_.push_back(std::move(block));
+  for (auto& cluster : chunk_result.parked) clusters_.push_back(std::move(cluster));
   chunk_result.parked.clear();
 }
 
 void ParkedBlocks::resume_if_due(Worker& worker, ChunkResult& chunk_result) {
-  if (blocks_.size() >= resident_blocks_) return run_until_fewer_than(resident_blocks_, worker, chunk_result);
-  if (blocks_.size() < due_at_) return;
+  if (clusters_.size() >= resident_clusters_) return run_until_fewer_than(resident_clusters_, worker, chunk_result);
+  if (clusters_.size() < due_at_) return;
   while (run_pass(worker, chunk_result) && !chunk_result.fault) {
   }
-  due_at_ = std::max(min_parked_blocks, 2 * blocks_.size());
+  due_at_ = std::max(min_parked_blocks, 2 * clusters_.size());
 }
 
 bool ParkedBlocks::run_pass(Worker& worker, ChunkResult& chunk_result) {
-  for (auto& block : blocks_) {
-    if (!chunk_result.fault && worker.resume(*block, chunk_result)) block.reset();
+  for (auto& cluster : clusters_) {
+    if (!chunk_result.fault && worker.resume(*cluster, chunk_result)) cluster.reset();
   }
-  return std::erase(blocks_, nullptr) != 0;
+  return std::erase(clusters_, nullptr) != 0;
 }
 
 // A deadlock is proved when the state of all blocks repeats with no write to memory in between.
@@ -65,7 +66,7 @@ void ParkedBlocks::run_until_fewer_than(std::size_t count, Worker& worker, Chunk
   std::vector<u64> states;
   u32 passes = 0, waiting_passes = 0, quiet_passes = 0;
   bool has_written = true;
-  while (blocks_.size() >= count) {
+  while (clusters_.size() >= count) {
     const u64 writes = global_writes(grid_, worker, chunk_result);
     worker.polled_host_memory = false;
     const bool finished = run_pass(worker, chunk_result);
@@ -89,7 +90,7 @@ void ParkedBlocks::run_until_fewer_than(std::size_t count, Worker& worker, Chunk
     if (suspend && is_spinning && suspend({std::exchange(has_written, false), is_deadlocked})) {
       quiet_passes = 0;
     } else if (is_deadlocked) {
-      chunk_result.fault = spin_deadlock_fault(*blocks_.front(), count > 1);
+      chunk_result.fault = deadlock_fault(*clusters_.front(), count > 1);
       return;
     }
   }
@@ -97,7 +98,7 @@ void ParkedBlocks::run_until_fewer_than(std::size_t count, Worker& worker, Chunk
 
 u64 ParkedBlocks::fingerprint() const {
   u64 hash = 0;
-  for (const auto& block : blocks_) hash = mix(hash, block->fingerprint());
+  for (const auto& cluster : clusters_) hash = mix(hash, cluster->fingerprint());
   return hash;
 }
 

@@ -9,7 +9,7 @@ namespace warpgauge::engine {
 
 class Worker;
 
-/// The blocks that are waiting for a later block, at a grid barrier, a lock or a flag. Only the worker that holds the
+/// The clusters of blocks that are waiting for a later block, at a grid barrier, a lock or a flag. Only the worker that holds the
 /// turn runs them.
 class ParkedBlocks {
  public:
@@ -18,7 +18,7 @@ class ParkedBlocks {
 
   void take_from(ChunkResult& chunk_result);
 
-  [[nodiscard]] bool empty() const { return blocks_.empty(); }
+  [[nodiscard]] bool empty() const { return clusters_.empty(); }
   /// Resumes the parked blocks once enough have accumulated. If the GPU would be full, it runs them until a further
   /// block can start or until there is a fault.
   void resume_if_due(Worker& worker, ChunkResult& chunk_result);
@@ -32,9 +32,9 @@ class ParkedBlocks {
   [[nodiscard]] u64 fingerprint() const;
 
   const Grid& grid_;
-  const std::size_t resident_blocks_;
+  const std::size_t resident_clusters_;
   std::size_t due_at_;
-  std::vector<std::unique_ptr<Block>> blocks_;
+  std::vector<std::unique_ptr<Cluster>> clusters_;
 };
 
 }  // namespace warpgauge::engine

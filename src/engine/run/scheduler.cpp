@@ -5,7 +5,7 @@
 #include <thread>
 #include <utility>
 
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
 #include "engine/run/worker.hpp"
 
 namespace warpgauge::engine {
@@ -20,12 +20,14 @@ constexpr int spins_before_sleep = 200;
 
 // The chunk size must not depend on the number of workers, because parked blocks are resumed between chunks and the
 // result would then vary.
-u64 blocks_per_chunk(const Grid& grid) {
+u64 clusters_per_chunk(const Grid& grid) {
   constexpr u64 wanted_chunks = 256;
   constexpr u64 max_warps = 2048;
+  // A cluster can cancel only those of its own chunk. With three, it uses both stages of a double buffer again.
+  if (grid.program.cancels_clusters) return 3;
   // A worker keeps the turn until the end of its chunk, so larger chunks would serialize such a kernel.
   if (grid.program.has_ordered_ops) return 1;
-  return std::clamp<u64>(grid.config.grid.volume() / wanted_chunks, 1, max_warps / grid.warps_per_block);
+  return std::clamp<u64>(grid.cluster_count() / wanted_chunks, 1, max_warps / (grid.warps_per_block * grid.blocks_per_cluster));
 }
 
 }  // namespace
@@ -33,9 +35,9 @@ u64 blocks_per_chunk(const Grid& grid) {
 Scheduler::Scheduler(const Grid& grid, unsigned workers, HangDetector& hang_detector)
     : grid_(grid),
       hang_detector_(hang_detector),
-      block_count_(grid.config.grid.volume()),
-      chunk_blocks_(blocks_per_chunk(grid)),
-      chunk_count_((block_count_ + chunk_blocks_ - 1) / chunk_blocks_),
+      cluster_count_(grid.cluster_count()),
+      chunk_clusters_(clusters_per_chunk(grid)),
+      chunk_count_((cluster_count_ + chunk_clusters_ - 1) / chunk_clusters_),
       backlog_limit_(total_backlog_bytes / workers),
       parked_(grid) {
   total_.counts.resize(grid.program.sites.size());
@@ -50,13 +52,13 @@ std::optional<u64> Scheduler::claim() {
 }
 
 std::pair<u64, u64> Scheduler::positions_of(u64 chunk) const {
-  return {chunk * chunk_blocks_, std::min((chunk + 1) * chunk_blocks_, block_count_)};
+  return {chunk * chunk_clusters_, std::min((chunk + 1) * chunk_clusters_, cluster_count_)};
 }
 
-u64 Scheduler::block_at(u64 position) const {
+u64 Scheduler::cluster_at(u64 position) const {
   if (grid_.options.seed == 0) return position;
   const u64 first = position / reorder_window * reorder_window;
-  const u64 size = std::min(reorder_window, block_count_ - first);
+  const u64 size = std::min(reorder_window, cluster_count_ - first);
   const u64 random = mix(mix(grid_.options.seed, first), 1);
   const u64 rotated = (position - first + (random >> 1)) % size;
   return first + ((random & 1) != 0 ? size - 1 - rotated : rotated);

@@ -18,7 +18,7 @@ class Worker;
 /// Distributes the blocks of a launch over the workers, so that the result is the same as if the blocks had run one
 /// after another.
 ///
-/// The grid is cut into chunks of consecutive blocks, and each worker claims the next chunk. Plain loads and stores go
+/// The grid is cut into chunks of consecutive clusters, which are single blocks in most launches, and each worker claims the next chunk. Plain loads and stores go
 /// straight to memory, since blocks that communicate through them have a race in any case. Everything whose order
 /// matters is collected in the chunk's ChunkResult: findings, printf output, counters, the checks' logs, and atomics
 /// whose results are unused. These results are committed in chunk order.
@@ -37,10 +37,10 @@ class Scheduler {
 
   [[nodiscard]] u64 chunk_count() const { return chunk_count_; }
   std::optional<u64> claim();
-  /// Returns the first and the past-the-end position of a chunk in the execution order. block_at() maps a position to a
-  /// block.
+  /// Returns the first and the past-the-end position of a chunk in the execution order. cluster_at() maps a position to a
+  /// cluster.
   [[nodiscard]] std::pair<u64, u64> positions_of(u64 chunk) const;
-  [[nodiscard]] u64 block_at(u64 position) const;
+  [[nodiscard]] u64 cluster_at(u64 position) const;
 
   [[nodiscard]] bool is_turn_of(u64 chunk) const { return turn_.load(std::memory_order_acquire) == chunk; }
   void wait_for_turn(u64 chunk);
@@ -71,8 +71,8 @@ class Scheduler {
 
   const Grid& grid_;
   HangDetector& hang_detector_;
-  const u64 block_count_;
-  const u64 chunk_blocks_;
+  const u64 cluster_count_;
+  const u64 chunk_clusters_;
   const u64 chunk_count_;
   const std::size_t backlog_limit_;
 

@@ -24,11 +24,12 @@ bool runs_before(const LaneGroup& a, const LaneGroup& b) {
 
 }  // namespace
 
-Warp::Warp(Block& owner, u32 index_in_block) : block(owner), index(index_in_block) {
+Warp::Warp(Block& owner, u32 index_in_block) : block(owner), index(index_in_block), index_in_cluster(owner.rank * owner.grid.warps_per_block + index) {
   set_bank(OperandBank::constants, owner.constants.data());
   set_bank(OperandBank::thread_index, &owner.grid.thread_index[std::size_t{index} * thread_rows]);
-  shared_variables = owner.shared.regions().data();
-  shared_variable_count = static_cast<u32>(owner.shared.regions().size());
+  shared_slices = owner.shared.slices();
+  shared_origin = owner.grid.shared_layout.in_rank(0, owner.rank);
+  shared_slice_bits = owner.grid.shared_layout.slice_bits();
 }
 
 const Grid& Warp::grid() const { return block.grid; }
@@ -59,7 +60,7 @@ void Warp::start(LaneMask lanes) {
   if (novel_polls_ != 0) recent_polls_ = {};
   novel_polls_ = 0;
   pending_copies.clear();
-  pending_bulk_reads.clear();
+  pending_wait = {};
 }
 
 bool Warp::can_run() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+#include <span>
 
 #include "engine/memory/address_space.hpp"
 #include "engine/memory/request.hpp"
@@ -15,26 +16,30 @@ struct AccessPattern;
 
 /// Lanes of one warp that are at the same op of the same call, and so execute together. A converged warp is one group.
 struct LaneGroup {
-  enum class State : u8 { ready, asleep, at_barrier, at_collective };
+  enum class State : u8 { ready, asleep, at_barrier, at_collective, at_mbarrier, at_cluster_barrier, at_wgmma };
 
   LaneMask lanes = 0;
   State state = State::ready;
   u8 barrier = 0;
   const Op* op = nullptr;
   Frame* frame = nullptr;
+
+  /// Ends the wait at `op`.
+  void resume_after_op() {
+    state = State::ready;
+    ++op;
+  }
 };
 
 /// The kinds of asynchronous operation that a thread commits in groups, and waits for by group. Each kind is counted
 /// separately.
-enum class AsyncGroup : u8 { copy, bulk };
+enum class AsyncGroup : u8 { copy, bulk, wgmma };
 
-/// The source of a bulk copy from shared memory, which one lane has not yet waited for.
-struct PendingBulkRead {
+/// A wait for an mbarrier that has failed, or that has not yet returned.
+struct PendingWait {
   const Op* op = nullptr;
-  unsigned lane = 0;
-  Address source = 0;
-  u32 bytes = 0;
-  u32 group = 0;
+  LaneMask lanes = 0;
+  Address mbarrier = 0;
 };
 
 /// One request of a cp.async whose source has been read, but whose destination has not yet been written.
@@ -103,6 +108,8 @@ class Warp {
     push_lane_group(active, op, state, barrier);
     return nullptr;
   }
+  /// Puts the active lanes to sleep, to execute `op` again when other warps may have freed what it needs.
+  const Op* retry_later(const Op& op) { return suspend(&op, LaneGroup::State::asleep); }
   const Op* exit();
 
   /// Counts one execution of the straight-line run of instructions that ends at `op`.
@@ -157,13 +164,16 @@ class Warp {
   LaneMask live = 0;    ///< The lanes that have not exited.
   SiteCounts* counts = nullptr;
   AccessPattern* patterns = nullptr;
-  const Region* shared_variables = nullptr;
-  u32 shared_variable_count = 0;
+  // These find the block's own shared variables quickly. See SharedLayout::slices().
+  std::span<const Region* const> shared_slices;
+  u32 shared_origin = 0;
+  u32 shared_slice_bits = 0;
   bool observes_every_access = false;  ///< Loads and stores emit events even for regions that are not watched.
   Frame* frame = nullptr;
   Worker* worker = nullptr;
   Block& block;
   const u32 index;
+  const u32 index_in_cluster;
 
   std::vector<LaneGroup> lane_groups;  ///< Every group except the one that is running.
   struct {
@@ -172,10 +182,13 @@ class Warp {
   } last_store;  ///< The warp's latest store since its last barrier.
   /// The cp.async copies that the warp has started and that some lane has not yet waited for.
   std::vector<PendingCopy> pending_copies;
-  std::vector<PendingBulkRead> pending_bulk_reads;
+  PendingWait pending_wait;
 
   /// For each lane, the number of the group that its next asynchronous operation joins.
   [[nodiscard]] Lanes<u32>& open_groups(AsyncGroup kind) { return open_groups_[static_cast<u8>(kind)]; }
+  void commit_group(AsyncGroup kind) {
+    for (const unsigned lane : EachLane(active)) ++open_groups(kind)[lane];
+  }
   /// Whether a wait that leaves the newest `groups_left` committed groups pending completes this group. With -1, the
   /// wait also completes the group that is still open.
   [[nodiscard]] bool has_waited_for(AsyncGroup kind, unsigned lane, u32 group, s64 groups_left) {
@@ -216,7 +229,7 @@ class Warp {
   bool slice_over_ = false;
   const Op* resume_at_ = nullptr;
 
-  std::array<Lanes<u32>, 2> open_groups_{};
+  std::array<Lanes<u32>, 3> open_groups_{};
   std::array<u64, 8> recent_polls_{};
   u32 novel_polls_ = 0;
   u32 repeated_polls_ = 0;

@@ -4,7 +4,7 @@
 #include <cfenv>
 
 #include "engine/findings/hang_faults.hpp"
-#include "engine/run/block.hpp"
+#include "engine/run/cluster.hpp"
 #include "engine/run/scheduler.hpp"
 
 namespace warpgauge::engine {
@@ -85,36 +85,42 @@ void Worker::finish_parked_blocks(const std::function<bool(Spin)>& suspend) try 
 }
 
 void Worker::run_chunk() {
-  const auto [first, end] = scheduler_.positions_of(chunk_);
-  for (u64 position = first; position < end; ++position) {
-    if (!block_) block_ = std::make_unique<Block>(grid_);
-    block_->start(scheduler_.block_at(position));
+  unstarted_ = scheduler_.positions_of(chunk_);
+  while (const std::optional<u64> number = take_next_cluster()) {
+    if (!cluster_) cluster_ = std::make_unique<Cluster>(grid_);
+    cluster_->start(*number);
     const auto& deadline = grid_.options.deadline;
     if (deadline && scheduler_.hang_detector().has_reached(*deadline) && scheduler_.past_deadline()) {
-      throw timeout_fault(*block_, {grid_.program.functions.front().ops.data(), 0});
+      throw timeout_fault(*cluster_->blocks.front(), {grid_.program.functions.front().ops.data(), 0});
     }
     try {
-      if (!run_to_end(*block_)) chunk_result_->parked.push_back(std::move(block_));
+      if (!run_to_end(*cluster_)) chunk_result_->parked.push_back(std::move(cluster_));
     } catch (const Fault&) {
-      block_->observers.emit<event::BlockEnd>(*block_);
-      block_.reset();
+      cluster_->abandon();
+      cluster_.reset();
       throw;
     }
   }
 }
 
-bool Worker::run_to_end(Block& block) {
-  if (block.run(*this) == Block::Result::parked) return false;
+std::optional<u64> Worker::take_next_cluster() {
+  if (unstarted_.first == unstarted_.second) return std::nullopt;
+  return scheduler_.cluster_at(unstarted_.first++);
+}
+
+bool Worker::run_to_end(Cluster& cluster) {
+  if (cluster.run(*this) == Cluster::Result::parked) return false;
   scheduler_.hang_detector().note_finished_block();
   return true;
 }
 
-bool Worker::resume(Block& block, ChunkResult& chunk_result) {
+bool Worker::resume(Cluster& cluster, ChunkResult& chunk_result) {
   chunk_result_ = &chunk_result;
   has_turn_ = true;
+  unstarted_ = {};
   deferred_ranges_.clear();
   bool finished = false;
-  catch_fault(chunk_result, [&] { finished = run_to_end(block); });
+  catch_fault(chunk_result, [&] { finished = run_to_end(cluster); });
   return finished;
 }
 

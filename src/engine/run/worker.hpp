@@ -37,8 +37,10 @@ class Worker {
   void work();
   /// Runs the blocks that are still parked when all workers have returned. `suspend` lets other work run meanwhile.
   void finish_parked_blocks(const std::function<bool(Spin)>& suspend);
-  /// Continues a parked block, and returns whether it finished. The caller must hold the turn.
-  bool resume(Block& block, ChunkResult& chunk_result);
+  /// Continues a parked cluster, and returns whether it finished. The caller must hold the turn.
+  bool resume(Cluster& cluster, ChunkResult& chunk_result);
+  /// Removes the next cluster from the running chunk, and returns its number. The caller must do its work.
+  std::optional<u64> take_next_cluster();
 
   [[nodiscard]] ChunkResult& chunk_result() const { return *chunk_result_; }
   [[nodiscard]] AccessPattern* patterns() { return patterns_->data(); }
@@ -71,14 +73,15 @@ class Worker {
   };
 
   void run_chunk();
-  /// Returns false if the block was parked before it finished.
-  bool run_to_end(Block& block);
+  /// Returns false if the cluster was parked before it finished.
+  bool run_to_end(Cluster& cluster);
 
   const Grid& grid_;
   Scheduler& scheduler_;
   PatternCaches& caches_;
   std::vector<AccessPattern>* patterns_ = nullptr;  ///< Borrowed from the Launcher's PatternCaches.
-  std::unique_ptr<Block> block_;
+  std::unique_ptr<Cluster> cluster_;
+  std::pair<u64, u64> unstarted_;  ///< The positions of the running chunk's remaining clusters.
   ChunkResult* chunk_result_ = nullptr;
   u64 chunk_ = 0;
   bool has_turn_ = false;

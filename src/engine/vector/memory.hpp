@@ -103,8 +103,8 @@ ResolvedRequest resolve_request(Warp& warp, const Op& op, u32 size) {
   };
   const Region* region = pattern.region;
   if (is_shared) {
-    const u32 variable = shared_variable_at(static_cast<u32>(origin));
-    if (variable >= warp.shared_variable_count || !within(region = &warp.shared_variables[variable])) return {};
+    const u32 slice = (static_cast<u32>(origin) - warp.shared_origin) >> warp.shared_slice_bits;
+    if (slice >= warp.shared_slices.size() || !within(region = warp.shared_slices[slice])) return {};
   } else if (region == nullptr || !within(region)) [[unlikely]] {
     region = pattern.region = find_non_heap_region(warp, origin);
     if (region == nullptr || !within(region)) return {};

@@ -26,7 +26,7 @@ class Observation final : public ObservedLaunch, public ObservedEngine {
   }
 
   [[nodiscard]] std::uint32_t shared_offset(std::uint32_t address) const override {
-    return kernel_.packed_shared_offset(address);
+    return kernel_.packed_shared_offset(address, shared_bytes);
   }
 
   bool run() override {

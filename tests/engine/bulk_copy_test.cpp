@@ -47,14 +47,14 @@ TEST(BulkCopies, RaceWithAReadBeforeTheMbarrierWait) {
   std::vector<u32> output;
   EXPECT_THAT(
       described(run_bulk_round_trip(false, true, output)),
-      ElementsAre(AllOf(HasSubstr("race: "), HasSubstr("reads element 15"), HasSubstr("may still be writing"))));
+      ElementsAre(AllOf(HasSubstr("race: "), HasSubstr("reads byte 60"), HasSubstr("may still be writing"))));
 }
 
 TEST(BulkCopies, RaceWithAWriteOfTheirSource) {
   std::vector<u32> output;
   EXPECT_THAT(
       described(run_bulk_round_trip(true, false, output)),
-      ElementsAre(AllOf(HasSubstr("race: "), HasSubstr("writes element 8"), HasSubstr("may still be reading"))));
+      ElementsAre(AllOf(HasSubstr("race: "), HasSubstr("writes byte 32"), HasSubstr("may still be reading"))));
 }
 
 }  // namespace

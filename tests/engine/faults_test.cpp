@@ -114,7 +114,7 @@ TEST(Faults, AKernelReachesOnlyLiveAllocations) {
 }
 
 TEST(Faults, WhatTheEngineLacksIsNamedOnlyWhenReached) {
-  for (const std::string form : {"wgmma.fence.sync.aligned", "barrier.cluster.arrive", "membar.gl.sideways"}) {
+  for (const std::string form : {"tcgen05.shift.cta_group::1.down", "barrier.grid.arrive", "membar.gl.sideways"}) {
     Gpu gpu(kernel_with("setp.eq.u32 %p0, %t, 40; @%p0 " + form + ";"));
     expect_clean(gpu.run("k", {{1}, {32}}));
     const LaunchResult result = gpu.run("k", {{1}, {64}});

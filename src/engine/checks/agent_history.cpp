@@ -3,7 +3,7 @@
 namespace warpgauge::engine {
 namespace {
 
-constexpr std::size_t least_access_limit = std::size_t{1} << 15;
+constexpr std::size_t least_access_limit = std::size_t{1} << 16;
 
 }  // namespace
 

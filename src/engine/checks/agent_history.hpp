@@ -59,7 +59,7 @@ class AgentHistory {
   };
 
   template <class Compare>
-  [[gnu::noinline]] void derive(u32 index, const Compare& compare) {
+  [[gnu::noinline, gnu::flatten]] void derive(u32 index, const Compare& compare) {
     const Set set = sets_[index];
     sets_[index].met_by = serial_;
     sets_[index].successor = index;

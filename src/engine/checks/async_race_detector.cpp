@@ -28,7 +28,7 @@ AsyncRaceDetector::AsyncRaceDetector(Cluster& cluster)
       findings_(cluster),
       warps_per_block_(cluster.grid.warps_per_block),
       cell_bits_(cluster.grid.program.has_remote_stores ? 2 : 4),
-      shared_cells_(cluster.blocks.front()->shared.size() >> cell_bits_) {}
+      shared_cells_((cluster.blocks.front()->shared.size() >> cell_bits_) + cluster.grid.shared_layout.variables().size()) {}
 
 void AsyncRaceDetector::reset() {
   clocks_.reset(cluster_.warp_count());
@@ -77,6 +77,7 @@ AgentAccess AsyncRaceDetector::agent_access(Warp& warp, const Op& op, LaneMask l
   } else if (by >= Agent::tensor_core) {
     access.agent = numbered(agents.tensor[tensor_index(by)]);
     access.tick = ++agents.tensor_operations[tensor_index(by)];
+    if (by == Agent::tensor_load) agents.stores_before_last_load = agents.tensor_operations[tensor_index(Agent::tensor_store)];
   }
   return access;
 }
@@ -98,25 +99,34 @@ void AsyncRaceDetector::begin(const AgentAccess& access, u32 issuing_warps) {
   made.by = by;
   if (is_in_flight) made.tick = AgentAccess::in_flight;
   begin(made);
-  if (request.contiguous) return record_shared({request.region, request.origin, static_cast<u32>(request.high)});
-  for (const unsigned lane : EachLane(request.lanes)) record_shared({request.region, request.address(lane), access.size});
+  Lanes<MemorySpan> spans;
+  std::size_t count = 0;
+  for (const unsigned lane : EachLane(request.contiguous ? lane_bit(first_lane(request.lanes)) : request.lanes))
+    spans[count++] = {request.region, request.address(lane), request.contiguous ? static_cast<u32>(request.high) : access.size};
+  record_shared(std::span(spans).first(count));
 }
 
-[[gnu::always_inline]] inline void AsyncRaceDetector::record_shared(const MemorySpan& span) {
-  const Block& owner = *cluster_.owner_of(span.address);
-  const u32 offset = owner.shared.offset_of(*span.region, span.address);
-  const u32 first = offset >> cell_bits_, last = (offset + span.bytes - 1) >> cell_bits_;
-  history_.record(owner.rank * (shared_cells_ + tensor_cells) + first, last - first + 1,
-                  [&](const AgentAccess& earlier, std::size_t cell, bool is_newest) {
-                    return compare(earlier, span.address + (cell << cell_bits_), is_newest);
-                  });
+void AsyncRaceDetector::record_shared(std::span<const MemorySpan> spans) {
+  const Region& region = *spans.front().region;
+  const Block& owner = *cluster_.owner_of(region.base);
+  const unsigned bits = cell_bits_;
+  // Cells must begin at aligned addresses, as the accesses of agents do, wherever the variable begins.
+  const std::size_t variable = &region - owner.shared.regions().data();
+  const std::size_t origin = owner.rank * (shared_cells_ + tensor_cells) +
+                             (owner.shared.offset_of(region, region.base) >> bits) + variable - (region.base >> bits);
+  for (const MemorySpan& span : spans) {
+    const Address first = span.address >> bits, last = (span.address + span.bytes - 1) >> bits;
+    history_.record(origin + first, last - first + 1, [&](const AgentAccess& earlier, std::size_t cell, bool is_newest) {
+      return compare(earlier, span.address + (cell << bits), is_newest);
+    });
+  }
 }
 
 void AsyncRaceDetector::on(const event::BulkAccess& access) {
   const AgentAccess made = agent_access(access.warp, access.op, access.lanes, access.kind, access.agent, access.mbarrier);
   note_use_of_block(made, cluster_.owner_of(access.spans.front().address)->rank, true);
   begin(made, access.warpgroup != nullptr ? warps_per_warpgroup : 1);
-  for (const MemorySpan& span : access.spans) record_shared(span);
+  record_shared(access.spans);
   if (access.mbarrier != 0 && access.kind != AccessKind::load) check_phase(access);
 }
 
@@ -206,7 +216,8 @@ void AsyncRaceDetector::on(const event::MbarrierOperation& operation) {
 
 void AsyncRaceDetector::note_use_of_block(const AgentAccess& access, u32 rank, bool checks_start) {
   const bool is_remote = access.warp / warps_per_block_ != rank;
-  if (!is_remote && !access.is_async()) return;
+  // CUTLASS relies on a block's memory lasting until its copies to global memory have read it.
+  if (!is_remote && (!access.is_async() || access.by == Agent::bulk_group)) return;
   if (cluster_.blocks[rank]->live_warps == 0) return findings_.report_early_exit(access, rank);
   std::vector<AgentAccess>& users = users_[rank];
   if (users.size() <= access.agent) users.resize(access.agent + 1);
@@ -269,6 +280,9 @@ void AsyncRaceDetector::on(const event::TensorWait& wait) {
   const std::size_t index = tensor_index(wait.agent);
   if (agents.tensor[index] != no_agent)
     clocks_.complete(wait.warp, all_lanes, agents.tensor[index], agents.tensor_operations[index]);
+  // A warp's loads and stores finish in order.
+  if (wait.agent == Agent::tensor_load && agents.stores_before_last_load != 0)
+    clocks_.complete(wait.warp, all_lanes, agents.tensor[tensor_index(Agent::tensor_store)], agents.stores_before_last_load);
 }
 
 // No warp's wgmma finishes before all four have started it. CUTLASS relies on that when one thread releases a stage from

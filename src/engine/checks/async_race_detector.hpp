@@ -65,6 +65,7 @@ class AsyncRaceDetector {
     u32 wgmma = no_agent;  ///< Only the first warp of a warpgroup has it.
     std::array<u32, 3> tensor{no_agent, no_agent, no_agent};  ///< From Agent::tensor_core on.
     std::array<u32, 3> tensor_operations{};
+    u32 stores_before_last_load = 0;
     std::map<s64, AgentAccess> accumulators;  ///< The last wgmma for each set of them.
     const Op* last_wait = nullptr;
   };
@@ -76,7 +77,8 @@ class AsyncRaceDetector {
   AgentAccess agent_access(Warp& warp, const Op& op, LaneMask lanes, AccessKind kind, Agent by, Address mbarrier);
 
   void begin(const AgentAccess& access, u32 issuing_warps = 1);
-  void record_shared(const MemorySpan& span);
+  /// The spans are all in one region.
+  void record_shared(std::span<const MemorySpan> spans);
   [[nodiscard]] bool is_ordered(const AgentAccess& earlier, u32 warp) const;
   /// Reports a race with the current access, and returns whether that takes the earlier one's place.
   bool compare(const AgentAccess& earlier, Address address, bool is_newest);

@@ -261,6 +261,8 @@ void decode_matrix_transfer(Decoder& decoder) {
   emit_transfer(decoder, {loads, tile, take_tile_space(decoder), decoder.operand(loads ? 1 : 0), std::nullopt,
                           decoder.parts(decoder.operand(loads ? 0 : 1), registers),
                           small_matrices(shape, transposed, tile), take_small_elements(decoder, shape)});
+  // The warp stores as one, so each lane can then read what the others have stored.
+  if (!loads) decoder.emit_warp_sync(true);
 }
 
 void decode_movmatrix(Decoder& decoder) {

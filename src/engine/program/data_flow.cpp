@@ -55,6 +55,24 @@ bool only_computes(const ptx::Instruction& instruction) {
   return std::find(opcodes.begin(), opcodes.end(), instruction.opcode) != opcodes.end();
 }
 
+// The parameter, and the offset in it, that an address always points to, if it has a chain of single definitions.
+std::optional<std::pair<u32, s64>> parameter_at(const ptx::Function& function,
+                                                const std::vector<std::vector<u32>>& definitions,
+                                                const ptx::Operand& address) {
+  constexpr int longest_chain = 8;
+  auto offset = static_cast<u32>(address.value);
+  const ptx::Operand* base = &address.elements[0];
+  for (int i = 0; i < longest_chain && base->kind == Kind::reg && definitions[base->index].size() == 1; ++i) {
+    const ptx::Instruction& step = function.body[definitions[base->index][0]];
+    const bool adds = step.opcode == "add" && step.operands.size() == 3 && step.operands[2].kind == Kind::integer;
+    if (!adds && (step.operands.size() != 2 || (step.opcode != "mov" && step.opcode != "cvta"))) break;
+    if (adds) offset += static_cast<u32>(step.operands[2].value);
+    base = &step.operands[1];
+  }
+  if (base->kind != Kind::variable || std::ranges::count(function.parameters, base->index) == 0) return std::nullopt;
+  return std::pair(base->index, s64{offset + static_cast<u32>(base->value)});
+}
+
 bool is_unrounded(const ptx::Instruction& instruction) {
   const std::vector<std::string>& modifiers = instruction.modifiers;
   return !instruction.guard && instruction.operands.size() == 3 && !modifiers.empty() &&
@@ -154,14 +172,20 @@ bool DataFlow::has_neighbour(const ptx::Instruction& store, u32 size) const {
 
 std::optional<std::vector<std::pair<u32, s64>>> DataFlow::written_parameters() const {
   std::vector<u32> addresses;
+  std::vector<std::pair<u32, s64>> parameters;
   for (const ptx::Instruction& instruction : function_.body) {
     if (instruction.opcode == "sust" || instruction.opcode == "sured") return std::nullopt;
     const ptx::Operand* address = written_address(instruction);
-    // A tensor copy's addresses are in its tensor map.
-    if (address != nullptr && instruction.has("tensor")) return std::nullopt;
-    if (address != nullptr) collect_registers(*address, addresses);
+    if (address == nullptr) continue;
+    if (!instruction.has("tensor")) {
+      collect_registers(*address, addresses);
+      continue;
+    }
+    // A tensor map begins with the address of its tensor.
+    const auto map = parameter_at(function_, definitions_, *address);
+    if (!map) return std::nullopt;
+    parameters.push_back(*map);
   }
-  std::vector<std::pair<u32, s64>> parameters;
   bool known = true;
   walk_back(std::move(addresses), [&](u32 reg) {
     if (ptx::size_of(function_.registers[reg].type) < 8) return false;

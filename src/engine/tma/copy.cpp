@@ -9,6 +9,7 @@
 #include "engine/run/block.hpp"
 #include "engine/tma/box.hpp"
 #include "engine/tma/instructions.hpp"
+#include "engine/run/worker.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -40,7 +41,13 @@ class BoxTransfer {
                                                         : AccessKind::atomic;
     spans_.clear();
     try {
-      for (const tma::Run& run : box_.runs) spans_.push_back(global_span(warp, op, lane, kind, run.global, run.bytes, 1));
+      for (const tma::Run& run : box_.runs) {
+        // Nearly every run is in the same buffer as the one before it.
+        const Region* region = spans_.empty() || warp.worker->has_deferred_atomics() ? nullptr : spans_.back().region;
+        spans_.push_back(region != nullptr && region->holds(run.global, run.bytes)
+                             ? MemorySpan{region, run.global, run.bytes}
+                             : global_span(warp, op, lane, kind, run.global, run.bytes, 1));
+      }
     } catch (Fault& fault) {
       if (fault.finding.kind == FindingKind::out_of_bounds)
         fault.finding.hint = "the tensor map's address, sizes and strides describe more memory than the buffer has";

@@ -12,6 +12,13 @@ inline constexpr const char* checks_every_warp = "WARPGAUGE_ENGINE_CHECK_EVERY_W
 inline constexpr const char* instruction_limit = "WARPGAUGE_ENGINE_INSTRUCTION_LIMIT";
 }  // namespace diagnosis_variable
 
+/// How warpgauge asks the CPU engine to run a whole program with a planted bug. Each variable holds a path.
+namespace mutation_variable {
+inline constexpr const char* saved_ptx_folder = "WARPGAUGE_ENGINE_SAVED_PTX_FOLDER";
+inline constexpr const char* original_ptx = "WARPGAUGE_ENGINE_ORIGINAL_PTX";
+inline constexpr const char* mutant_ptx = "WARPGAUGE_ENGINE_MUTANT_PTX";
+}  // namespace mutation_variable
+
 /// The values of Finding::buffer for a thread's own variables.
 inline constexpr const char* local_memory_name = "local memory";
 inline constexpr const char* registers_name = "registers";

@@ -6,31 +6,20 @@
 #include <tuple>
 
 #include "base/files.hpp"
-#include "base/text.hpp"
+#include "kernel/mutate/async_mutations.hpp"
+#include "kernel/source/call_graph.hpp"
 
 namespace warpgauge::kernel {
 namespace {
 
-/// An instruction as it is written, in the parts that a mutation changes.
-struct Statement {
-  std::string guard;
-  std::string form;
-  std::vector<std::string> operands;
-
-  [[nodiscard]] std::string text() const { return guard + form + " " + join(operands, ", ") + ";"; }
-};
-
-/// Null where the line holds more or less than the one instruction, as inline assembly may.
-std::optional<Statement> read_statement(std::string_view line, const ptx::Instruction& instruction) {
-  line = trim(line);
+/// `text` is the instruction without its semicolon. Inline assembly may put several on a line, or one on several.
+std::optional<Statement> read_statement(std::string_view text, const ptx::Instruction& instruction) {
   const std::string form = instruction.form();
-  const std::size_t start = line.find(form);
-  if (start == std::string_view::npos || line.find(';') != line.size() - 1 || (start != 0 && line[0] != '@')) {
-    return std::nullopt;
-  }
-  Statement statement{std::string(line.substr(0, start)), form};
-  line = line.substr(start + form.size(), line.size() - 1 - start - form.size());
-  for (const std::string_view operand : split(line, ',')) statement.operands.emplace_back(trim(operand));
+  const std::size_t start = text.find(form);
+  if (start == std::string_view::npos || contains(text, "//") || contains(text, "/*")) return std::nullopt;
+  Statement statement{std::string(text.substr(0, start)), form};
+  for (const std::string_view operand : split(text.substr(start + form.size()), ','))
+    statement.operands.emplace_back(trim(operand));
   return statement;
 }
 
@@ -75,22 +64,13 @@ std::optional<Mutation> mutate(const ptx::Instruction& instruction, Statement st
                      : swap_operands(instruction, statement) ? "swapped-operands"
                                                              : nullptr;
   if (kind == nullptr) return std::nullopt;
-  return Mutation{{kind, {}, before + " -> " + statement.text()}, 0, statement.text()};
+  return Mutation{{kind, {}, before + " -> " + statement.text()}, statement.text()};
 }
 
-std::vector<const ptx::Function*> reachable_from(const ptx::Module& module, const ptx::Function& kernel) {
-  std::vector<const ptx::Function*> functions = {&kernel};
-  for (std::size_t i = 0; i < functions.size(); ++i) {
-    for (const ptx::Instruction& instruction : functions[i]->body) {
-      for (const ptx::Operand& operand : instruction.operands) {
-        const ptx::Function* callee =
-            operand.kind == ptx::Operand::Kind::symbol ? module.find_function(operand.name) : nullptr;
-        if (callee != nullptr && std::count(functions.begin(), functions.end(), callee) == 0)
-          functions.push_back(callee);
-      }
-    }
-  }
-  return functions;
+/// Inline PTX is nearly always wrapped in a small function, so it is the call of that function that identifies a wait.
+Place place_of_call(const std::vector<Place>& chain, const Place& place) {
+  const auto own = std::ranges::find(chain, place);
+  return own == chain.begin() && chain.size() > 1 && !ptx::is_toolkit_file(chain[1].file) ? chain[1] : place;
 }
 
 /// Picks at most `count` evenly spaced mutations, including the first and the last.
@@ -105,25 +85,30 @@ std::vector<Mutation> spread(const std::vector<Mutation>& all, std::size_t count
 }  // namespace
 
 std::string Mutation::applied_to(std::string_view ptx_text) const {
-  const std::string_view line = split_lines(ptx_text).at(ptx_line - 1);
-  return std::string(ptx_text).replace(line.data() - ptx_text.data(), line.size(), replacement);
+  return std::string(ptx_text).replace(offset, length, replacement);
 }
 
 std::vector<Mutation> find_mutations(std::string_view ptx_text, const ptx::Module& module,
                                      const ptx::Function& kernel) {
-  const std::vector<std::string_view> lines = split_lines(ptx_text);
   std::map<std::tuple<std::string, int, std::string>, std::vector<Mutation>> by_line;
   for (const ptx::Function* function : reachable_from(module, kernel)) {
     for (const ptx::Instruction& instruction : function->body) {
-      const auto statement = read_statement(lines.at(instruction.ptx_line - 1), instruction);
+      const std::size_t length = ptx_text.find(';', instruction.offset) - instruction.offset;
+      const auto statement = read_statement(ptx_text.substr(instruction.offset, length), instruction);
       const std::vector<Place> chain = inlining_chain(module, *function, instruction);
       if (!statement || chain.empty()) continue;
-      const Place place = user_place(module, *function, instruction);
-      auto mutation = mutate(instruction, *statement, ptx::is_toolkit_file(chain.front().file));
-      if (!mutation || place.line == 0 || ptx::is_toolkit_file(place.file)) continue;
-      mutation->mutant.place = {display_path(place.file), place.line};
-      mutation->ptx_line = instruction.ptx_line;
-      by_line[{place.file, place.line, mutation->mutant.kind}].push_back(*mutation);
+      Place place = user_place(module, *function, instruction);
+      if (place.line == 0 || ptx::is_toolkit_file(place.file)) continue;
+      std::vector<Mutation> mutations = async_mutations(instruction, *statement);
+      if (!mutations.empty()) place = place_of_call(chain, place);
+      if (auto mutation = mutate(instruction, *statement, ptx::is_toolkit_file(chain.front().file)))
+        mutations.push_back(*mutation);
+      for (Mutation& mutation : mutations) {
+        mutation.mutant.place = {display_path(place.file), place.line};
+        mutation.offset = instruction.offset;
+        mutation.length = length + 1;
+        by_line[{place.file, place.line, mutation.mutant.kind}].push_back(mutation);
+      }
     }
   }
   std::vector<Mutation> all;

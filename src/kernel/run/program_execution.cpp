@@ -7,6 +7,7 @@
 #include "kernel/run/engine_run.hpp"
 #include "kernel/run/gpu_findings.hpp"
 #include "kernel/run/program_diagnosis.hpp"
+#include "kernel/run/program_mutation.hpp"
 #include "kernel/run/program_verdict.hpp"
 #include "kernel/run/unchecked_parts.hpp"
 #include "target/toolchains/hipcc.hpp"
@@ -75,7 +76,7 @@ std::vector<TestResult> run_program(Command command, target::Session& session, c
                                     TestResult result, const ProgramTraits& traits) {
   target::Machine& machine = *session.machine;
   const bool on_gpu = session.device.gpu.has_value();
-  command.timeout = settings.timeout();
+  command.timeout = std::min(settings.timeout(), traits.time_limit.value_or(settings.timeout()));
   command.environment[protocol::report_variable] = machine.folder() + "/" + protocol::report_file;
   command.environment[protocol::timing_variable] = timing_plan_record(section_plan(settings, on_gpu, result)).line();
   add_library_folder(command, machine, machine.runtime(), true);
@@ -97,7 +98,7 @@ std::vector<TestResult> run_program(Command command, target::Session& session, c
   const bool sees_launches = on_gpu ? traits.reports_launches : traits.needs_gpu_work;
   const bool did_gpu_work = !engine.launches.empty() || engine.has_library_work ||
                             !with_tag(records, "launched").empty() || traits.follows_gpu_work;
-  judge_ending({process, engine, settings.timeout(), !on_gpu, sees_launches && !did_gpu_work, traits.may_only_build,
+  judge_ending({process, engine, command.timeout, !on_gpu, sees_launches && !did_gpu_work, traits.may_only_build,
                 traits.is_project_command && !traits.may_only_build},
                result);
   if (!on_gpu && traits.may_run_again && did_gpu_work && !has_error(engine.findings))
@@ -137,6 +138,18 @@ void ProgramExecution::check() {
   result_ = std::move(later_sections_.front());
   later_sections_.erase(later_sections_.begin());
   timing_is_unused_ = true;
+}
+
+bool ProgramExecution::mutate() {
+  if (session_.device.gpu || !traits_.may_run_again || result_.launches.empty()) return false;
+  const auto run = [&](const std::map<std::string, std::string>& environment, std::optional<Seconds> time_limit) {
+    Command command = command_;
+    command.output = Output::capture;
+    for (const auto& [name, value] : environment) command.environment[name] = value;
+    return run_program(command, session_, settings_, blank_, {.time_limit = time_limit}).front();
+  };
+  mutate_program(run, *session_.machine, result_);
+  return true;
 }
 
 void ProgramExecution::time() {

@@ -23,6 +23,7 @@ struct ProgramTraits {
   bool may_run_again = false;  ///< It was built from the tested file, and is not a command that may do anything.
   /// Builds and installs the program with -G, and returns its path. It is set only if the source looks suspect.
   std::function<std::optional<std::string>()> debug_build;
+  std::optional<Seconds> time_limit;  ///< Applies if it is shorter than the settings' own.
 };
 
 /// Runs a built program and completes `result`, which already names the file and the target. The exit status affects
@@ -37,6 +38,7 @@ class ProgramExecution : public Candidate {
                    ProgramTraits traits = {});
 
   void check() override;
+  bool mutate() override;
   void time() override;
   void profile() override;
   [[nodiscard]] std::vector<TestResult> results() const override;

@@ -222,7 +222,8 @@ def test_mutants_show_what_a_test_lets_through(bench):
     assert {kind for kind, _ in missed} == {"off-by-one", "swapped-operands"} and ("swapped-operands", 4) in missed
     assert finding(result, "surviving-mutant")["line"] in (4, 6)
     assert ("swapped-operands", 4) in survivors("--arg=n=320", "--reference=ref.py", "--atol=100")[0]
-    assert "not-mutated" in kinds(bench.run("test", EXAMPLES / "saxpy_program.cu", "--mutate").result, "warning")
+    mutants = bench.run("test", EXAMPLES / "saxpy_program.cu", "--mutate").result["mutants"]
+    assert {m["kind"]: m["caught_by"] for m in mutants}["off-by-one"] == "out-of-bounds"
 
 
 def test_the_next_steps_are_for_the_winner(bench):

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/files.hpp"
+#include "base/locations.hpp"
+#include "model/diagnosis_variables.hpp"
 
 namespace warpgauge::cuda {
 namespace {
@@ -14,8 +16,16 @@ struct PtxSubstitution {
   std::map<std::string, std::string> replacements;
 };
 
+PtxSubstitution substitution_from_environment() {
+  PtxSubstitution state{environment_variable(mutation_variable::saved_ptx_folder).value_or("")};
+  const auto original = environment_variable(mutation_variable::original_ptx);
+  const auto mutant = environment_variable(mutation_variable::mutant_ptx);
+  if (original && mutant) state.replacements[read_file(*original)] = read_file(*mutant);
+  return state;
+}
+
 PtxSubstitution& ptx_substitution() {
-  static PtxSubstitution instance;
+  static PtxSubstitution instance = substitution_from_environment();
   return instance;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// Mutation testing of code that compiles its own kernels, as Triton does. One process saves the PTX that it loads, and
-// each later one loads a changed copy instead. Call these under the API's lock.
+// Mutation testing of whole programs, and of code that compiles its own kernels, as Triton does. One process saves the
+// PTX that it loads, and each later one loads a changed copy instead. A program is told through the variables of
+// mutation_variable, and Python calls these functions. Call them under the API's lock.
 
 #include <string>
 

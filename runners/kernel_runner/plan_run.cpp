@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 #include "kernel_runner/timed_case.hpp"
@@ -76,7 +77,21 @@ class PlanRun {
     if (shape.shared_bytes != 0) {
       DRIVER(cuFuncSetAttribute)(workload.kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape.shared_bytes);
     }
+    set_cluster_size(workload.kernel, shape.cluster);
     return workload;
+  }
+
+  /// A function's attributes apply to every kind of launch. They are refused for a kernel with __cluster_dims__, whose
+  /// own size then applies.
+  void set_cluster_size(CUfunction kernel, const std::array<std::uint32_t, 3>& size) {
+    if (size[0] * size[1] * size[2] > 1) clustered_.insert(kernel);
+    if (clustered_.count(kernel) == 0) return;
+    const auto set = [&](int attribute, std::uint32_t value) {
+      static_cast<void>(
+          DRIVER(cuFuncSetAttribute).attempt(kernel, static_cast<CUfunction_attribute>(attribute), value));
+    };
+    set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    for (int axis = 0; axis < 3; ++axis) set(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis, size[axis]);
   }
 
   void time_other_cases() {
@@ -142,6 +157,7 @@ class PlanRun {
   const char* stage_ = "start";
   CUstream stream_ = nullptr;
   std::vector<CUfunction> kernels_;
+  std::set<CUfunction> clustered_;  ///< The kernels that some case has launched in clusters.
 };
 
 }  // namespace

@@ -30,7 +30,7 @@ std::vector<double> axes_of(dim3 size) { return {1.0 * size.x, 1.0 * size.y, 1.0
 /// Only each kernel's largest launch is recorded. In a multi-pass algorithm such as a tree reduction, that launch
 /// covers the whole problem.
 cudaError_t record_launch(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
-                          bool cooperative) {
+                          bool cooperative, dim3 cluster = {}) {
   static int launches = 0;
   static std::map<const void*, double> most_blocks;
   if (++launches > most_launches) _exit(0);
@@ -41,6 +41,7 @@ cudaError_t record_launch(const void* kernel, dim3 grid, dim3 block, void** argu
   Record record("launch");
   record.set("symbol", sizes->first).set_numbers("grid", axes_of(grid)).set_numbers("block", axes_of(block));
   record.set_number("shared_bytes", static_cast<double>(shared_bytes)).set_number("cooperative", cooperative);
+  record.set_numbers("cluster", axes_of(cluster));
   for (std::size_t i = 0; i < sizes->second.size(); ++i)
     record.set(std::to_string(i), {static_cast<const char*>(arguments[i]), static_cast<std::size_t>(sizes->second[i])});
   send(record);
@@ -49,9 +50,15 @@ cudaError_t record_launch(const void* kernel, dim3 grid, dim3 block, void** argu
 
 cudaError_t record_configured_launch(const cudaLaunchConfig_t& config, const void* kernel, void** arguments) {
   bool cooperative = false;
-  for (unsigned i = 0; i < config.numAttrs; ++i)
-    cooperative |= config.attrs[i].id == cudaLaunchAttributeCooperative && config.attrs[i].val.cooperative != 0;
-  return record_launch(kernel, config.gridDim, config.blockDim, arguments, config.dynamicSmemBytes, cooperative);
+  dim3 cluster;
+  for (unsigned i = 0; i < config.numAttrs; ++i) {
+    const cudaLaunchAttribute& attribute = config.attrs[i];
+    cooperative |= attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative != 0;
+    const auto& size = attribute.val.clusterDim;
+    if (attribute.id == cudaLaunchAttributeClusterDimension) cluster = {size.x, size.y, size.z};
+  }
+  return record_launch(kernel, config.gridDim, config.blockDim, arguments, config.dynamicSmemBytes, cooperative,
+                       cluster);
 }
 
 cudaError_t record_allocation(void** pointer, size_t bytes) {

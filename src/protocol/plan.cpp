@@ -46,6 +46,7 @@ Case parse_case(const Record& record) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     result.grid[axis] = static_cast<std::uint32_t>(record.numbers("grid").at(axis));
     result.block[axis] = static_cast<std::uint32_t>(record.numbers("block").at(axis));
+    result.cluster[axis] = static_cast<std::uint32_t>(record.numbers("cluster").at(axis));
   }
   return result;
 }
@@ -98,6 +99,7 @@ std::string write_plan(const Plan& plan) {
                 .set_number("kernel", each.kernel)
                 .set_numbers("grid", {each.grid.begin(), each.grid.end()})
                 .set_numbers("block", {each.block.begin(), each.block.end()})
+                .set_numbers("cluster", {each.cluster.begin(), each.cluster.end()})
                 .set_number("shared_bytes", each.shared_bytes)
                 .line();
     for (const Inputs& inputs : each.inputs) text += inputs_record("inputs", inputs).line();

@@ -79,6 +79,7 @@ struct Case {
   std::uint32_t shared_bytes = 0;
   std::vector<Inputs> inputs;
   std::optional<TimingPlan> timing;
+  std::array<std::uint32_t, 3> cluster = {1, 1, 1};  ///< What the launch asks for. The kernel may have its own size.
 };
 
 /// A kernel to launch. Each kernel has its own module file.

@@ -23,6 +23,7 @@ struct RecordedLaunch {
   Dim3 grid, block;
   std::uint64_t shared_bytes = 0;
   bool cooperative = false;
+  Dim3 cluster;
   std::vector<std::string> parameters;  ///< The bytes of each parameter.
   std::vector<Buffer> buffers;          ///< One for each slot of the kernel.
 };

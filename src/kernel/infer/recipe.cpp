@@ -172,6 +172,26 @@ class RecipeMaker {
     recipe_.block.expression.text = std::to_string(length <= most ? std::min(round, most) : round);
   }
 
+  /// A guessed grid must consist of whole clusters. An axis that is a constant is rounded up. For one that depends on
+  /// the scalars, this returns an assumption for them to meet.
+  std::vector<std::string> fit_grid_to_clusters() {
+    const auto cluster = analysis_.function.directives.find("reqnctapercluster");
+    if (cluster == analysis_.function.directives.end() || !recipe_.grid.inferred || recipe_.launcher) return {};
+    std::vector<std::string> axes = split_expressions(recipe_.grid.expression.text), assumptions;
+    for (std::size_t axis = 0; axis < std::min<std::size_t>(cluster->second.size(), 3); ++axis) {
+      const std::int64_t size = cluster->second[axis];
+      if (size <= 1) continue;
+      axes.resize(std::max(axes.size(), axis + 1), "1");
+      if (const auto blocks = parse_integer(axes[axis])) {
+        axes[axis] = std::to_string((*blocks + size - 1) / size * size);
+      } else {
+        assumptions.push_back(fmt::format("gridDim.{} % {} == 0", "xyz"[axis], size));
+      }
+    }
+    recipe_.grid.expression.text = join(axes, ",");
+    return assumptions;
+  }
+
   void take_assumptions() {
     const auto is_known = [&](const std::string& name) {
       const auto has_name = [&](const Slot& slot) { return !slot.is_pointer && slot.name == name; };
@@ -180,6 +200,7 @@ class RecipeMaker {
     };
     std::vector<Given> all = settings_.assumptions;
     for (const std::string& text : hypothesis_.assumptions) all.push_back({text});
+    for (std::string& text : fit_grid_to_clusters()) all.push_back({std::move(text)});
     for (const Given& assumption : all) {
       for (const std::string& condition : split_conjunction(assumption.text)) {
         if (std::ranges::all_of(names_in(condition), is_known))

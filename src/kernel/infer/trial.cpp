@@ -121,6 +121,7 @@ class TrialMaker {
                                                          : whole_number("--shared", recipe_.shared, 0, 1 << 30);
     trial_.summary.shared_bytes = trial_.plan.shared_bytes = shared;
     trial_.cooperative = launch->cooperative;
+    trial_.plan.cluster = {launch->cluster.x, launch->cluster.y, launch->cluster.z};
     trial_.launchers_buffers = launch->buffers;
     return true;
   }

@@ -110,7 +110,7 @@ HostCall Recorder::read_answer(std::string_view text) const {
     if (signature == module_->signatures.end() || !signature->second.problem.empty()) continue;
     RecordedLaunch launch{dimensions_in(record, "grid"), dimensions_in(record, "block"),
                           static_cast<std::uint64_t>(std::min(record.number("shared_bytes"), 0x1p40)),
-                          record.count("cooperative") != 0};
+                          record.count("cooperative") != 0, dimensions_in(record, "cluster")};
     // An empty launch does nothing. It results from a size below the launcher's intended minimum.
     if (launch.grid.volume() == 0 || launch.block.volume() == 0) continue;
     while (record.has(std::to_string(launch.parameters.size())))

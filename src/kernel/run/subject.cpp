@@ -7,6 +7,7 @@
 #include "kernel/compile/diagnostics.hpp"
 #include "kernel/infer/expression.hpp"
 #include "kernel/launcher/launcher_finder.hpp"
+#include "kernel/source/call_graph.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -190,6 +191,30 @@ void drop_overridden_launcher(Subject& subject) {
   subject.launcher.reset();
 }
 
+/// Refuses a kernel that would fail only because it lacks something that its host code provides.
+void require_host_setup(const Subject& subject, const ptx::Function& kernel) {
+  bool copies_tensors = false, builds_maps = false, reaches_peers = kernel.directives.contains("explicitcluster");
+  for (const ptx::Function* function : reachable_from(subject.module->ptx, kernel)) {
+    for (const ptx::Instruction& instruction : function->body) {
+      copies_tensors |= instruction.opcode == "cp" && instruction.has("tensor");
+      builds_maps |= instruction.opcode == "tensormap" && instruction.has("rank");
+      reaches_peers |=
+          instruction.opcode == "mapa" || instruction.has("multicast::cluster") || instruction.has("cta_group::2");
+    }
+  }
+  const std::string name = kernel_display_name(subject.symbol);
+  if (copies_tensors && !builds_maps) {
+    throw UntestableKernel(
+        "no arguments can be made for " + name + ": it uses a tensor map, which only host code can encode",
+        "call it from a main() of your own", subject.place);
+  }
+  if (reaches_peers && !subject.launcher && !kernel.directives.contains("reqnctapercluster")) {
+    throw UntestableKernel("the cluster size of " + name + " cannot be inferred",
+                           "add __cluster_dims__ to it, or a host function that launches it with cudaLaunchKernelEx",
+                           subject.place);
+  }
+}
+
 }  // namespace
 
 SourceFile::SourceFile(const std::string& path, const Settings& defaults, const Settings& flags)
@@ -307,6 +332,7 @@ void analyze(Subject& subject) {
                                                             subject.module->summary.wave_size.value_or(32),
                                                             subject.launched_blocks, register_limit);
   drop_overridden_launcher(subject);
+  require_host_setup(subject, kernel);
 }
 
 }  // namespace warpgauge::kernel

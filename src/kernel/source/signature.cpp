@@ -120,6 +120,7 @@ class SignatureReader {
   void walk(const Type& type, std::size_t offset, const std::string& path, const Visit& visit, int depth = 0) {
     if (depth > deepest_nesting || ++visits_ > max_visits) throw Unusable("has too many members");
     if (type.is(Tag::pointer) || scalar_of(type)) return visit(type, offset, path);
+    if (type.entry->name == "CUtensorMap_st") throw Unusable("holds a tensor map, which only host code can encode");
     if (type.is(Tag::array)) {
       const Type item = resolve(type.entry->type);
       for (std::size_t i = 0; i < length_of(*type.entry); ++i) {

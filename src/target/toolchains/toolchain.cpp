@@ -215,8 +215,7 @@ std::string choose_architecture(const Toolchain& toolchain, const Device& device
                             wanted >= 50 ? cuda12_hint : "set WARPGAUGE_NVCC to an older nvcc");
   }
   // Instructions such as wgmma and tcgen05 need the target for exactly one architecture, which exists from sm_90a on.
-  // The CPU engine lacks most of them, so it gets that target only if the code does not build without it.
-  const bool is_specific = device.gpu && *(newer - 1) == wanted && wanted >= 90;
+  const bool is_specific = *(newer - 1) == wanted && wanted >= 90;
   return std::to_string(*(newer - 1)) + (is_specific ? "a" : "");
 }
 

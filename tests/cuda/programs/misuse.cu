@@ -47,11 +47,11 @@ CASE(shared_memory_without_opting_in) {
   clear<<<1, 32, 64 << 10>>>(values);  // finding: launch-error: 65536 bytes of dynamic shared memory
 }
 
-CASE(cluster_launch) {
+CASE(cluster_that_does_not_divide_the_grid) {
   cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
   cluster.val.clusterDim = {2, 1, 1};
-  const cudaLaunchConfig_t config{2, 32, 0, nullptr, &cluster, 1};
-  cudaLaunchKernelEx(&config, clear, nullptr);  // finding: unsupported: clusters
+  const cudaLaunchConfig_t config{3, 32, 0, nullptr, &cluster, 1};
+  cudaLaunchKernelEx(&config, clear, nullptr);  // finding: launch-error: does not divide its grid
 }
 
 CASE(missing_runtime_function) {

@@ -102,7 +102,7 @@ def test_each_file_is_built_for_its_own_gpu(bench):
     assert [(each["device"]["modelled_gpu"], each["build"]["architecture"], kinds(each)) for each in results] == [
         ("t4", "sm_75", set()),
         ("b200", "sm_100", set()),
-        ("h100", "sm_90", {"out-of-bounds"}),
+        ("h100", "sm_90a", {"out-of-bounds"}),
     ]
 
 

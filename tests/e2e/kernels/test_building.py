@@ -189,7 +189,7 @@ __global__ void fill(int* out) {
 """
     answer = bench.test(source, "--kernel=fill")
     assert set(flags_of(answer)) == {"-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr"}
-    assert answer.result["build"]["architecture"] == "sm_90"
+    assert answer.result["build"]["architecture"] == "sm_90a"
 
 
 def test_a_users_flag_is_never_replaced(bench):

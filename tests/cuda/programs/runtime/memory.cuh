@@ -11,7 +11,7 @@ CASE(device_describes_itself) {
   EXPECT(properties.major == 9 && properties.warpSize == 32 && properties.sharedMemPerBlockOptin == 227 << 10);
   EXPECT(properties.maxThreadsDim[2] == 64 && properties.maxGridSize[1] == 65535);
   EXPECT(properties.maxTexture2DLinear[2] == 2097120 && properties.maxSurface2DLayered[2] == 2048);
-  EXPECT(properties.clusterLaunch == 0);
+  EXPECT(properties.clusterLaunch == 1);
 }
 
 CASE(occupancy_follows_threads_and_shared_memory) {

@@ -1,34 +1,10 @@
 """Every fault of tests/corpus is found at its marked lines, and every corrected twin is clean and right."""
 
 import re
-from dataclasses import dataclass, field
-from pathlib import Path
 
 import pytest
-from engine_programs import ROOT, build, run
-
-CORPUS = ROOT / "tests/corpus"
-
-
-@dataclass
-class Fault:
-    name: str = ""
-    kind: str = ""
-    places: set = field(default_factory=set)
-
-
-def read_faults(source):
-    faults = [Fault()]
-    for number, line in enumerate(source.read_text().splitlines(), 1):
-        if marker := re.search(r"// fault: ([a-z-]+)", line):
-            faults[-1].kind = marker[1]
-            faults[-1].places.add((source.name, number))
-        if case := re.match(r"CASE\((\w+)\)", line):
-            faults[-1].name = case[1]
-        if line == "}" and faults[-1].name:
-            faults.append(Fault())
-    return faults[:-1]
-
+from corpus import CORPUS, place_of, read_faults
+from engine_programs import build, run
 
 FAULTS = [fault for source in sorted(CORPUS.glob("*.cuh")) for fault in read_faults(source)]
 each_fault = pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
@@ -42,10 +18,6 @@ def faulty(tmp_path_factory):
 @pytest.fixture(scope="module")
 def corrected(tmp_path_factory):
     return build(tmp_path_factory.mktemp("corpus") / "corrected", CORPUS / "corpus.cu", "-DFAULTY=0")
-
-
-def place_of(record):
-    return Path(record["file"] or "").name, record["line"]
 
 
 @each_fault

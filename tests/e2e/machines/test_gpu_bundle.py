@@ -50,6 +50,7 @@ def test_the_bundles_check_passes_on_the_stand_in_and_refuses_no_gpu(bench):
     assert "| stream-triad | goal met | 100% of" in report
     assert report.count("| goal met |") + report.count("| goal MISSED |") == 15
     steps = "cooperative gate-same gate-slower clock-tick energy sandbox ptx-graph sanitizer-graph cupti-trace auto-ptx"
+    steps += " tensor-cores tma driver-rules hopper-gemm"
     for step in f"{steps} zero-fill driver-api specific-target lazy-loading idle-neighbour".split():
         assert f"| {step} | ok |" in report
 

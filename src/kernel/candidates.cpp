@@ -88,8 +88,7 @@ class Preparer {
     blank.id = file.id;
     blank.variant = trim(file.problem + " " + file.tuning);
     if (file.commands) {
-      Settings settings = file.defaults.overridden_by(file.flags);
-      if (settings.is_python(file.path)) settings = with_gpu_for_python(settings, session_.device);
+      const Settings settings = file.defaults.overridden_by(file.flags);
       target::Session& session = session_for(with_flags_of_nvcc_steps(settings, *file.commands), session_, blank);
       return add(std::make_unique<CommandCandidate>(*file.commands, settings, built_, session, blank));
     }

@@ -50,12 +50,12 @@ void collect(const std::vector<CandidateEntry>& entries, const TestRequest& requ
     if (request.mutate && candidate->passes()) {
       request.progress("mutating " + candidate->result().label());
       if (!candidate->mutate()) {
-        candidate->result().findings.push_back(
-            {FindingKind::not_mutated,
-             Severity::warning,
-             "bugs can be injected only into the PTX of a kernel that is tested alone",
-             {file->path},
-             "for a file with a main(), add --kernel NAME; on an AMD GPU, add --target cpu"});
+        candidate->result().findings.push_back({FindingKind::not_mutated,
+                                                Severity::warning,
+                                                "bugs can be injected only into the PTX of a kernel that is tested "
+                                                "alone, or of a program on the CPU engine",
+                                                {file->path},
+                                                "add --target cpu; or for a file with a main(), add --kernel NAME"});
       }
     }
     for (TestResult& result : candidate->results()) report.results.push_back(std::move(result));
@@ -228,9 +228,7 @@ TestResult execute(const std::vector<std::string>& arguments, Output output, con
   const target::Target cpu = target::built_in_targets().front();
   target::Session engine = target::open_engine();
   TestResult blank{.file = program, .target = cpu.name};
-  const bool is_python = target::starts_python(arguments);
-  target::Session& session =
-      session_for(is_python ? with_gpu_for_python(settings, engine.device) : settings, engine, blank);
+  target::Session& session = session_for(settings, engine, blank);
   return run_program({.arguments = arguments, .output = output}, session, settings, blank,
                      {.is_project_command = true, .may_only_build = true})
       .front();

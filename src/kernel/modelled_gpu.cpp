@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "kernel/compile/flags.hpp"
-#include "target/commands.hpp"
 #include "target/toolchains/toolchain.hpp"
 
 namespace warpgauge::kernel {
@@ -24,11 +23,6 @@ const GpuModel& gpu_to_model(const Settings& settings) {
   throw input_error("the " + settings.gpu->text + " is an sm_" + std::to_string(named.architecture) +
                         ", and cannot run the code for sm_" + architecture + " that the flags for nvcc ask for",
                     std::string("drop the -arch or -gencode flag, or use --gpu ") + implied.name, settings.gpu->place);
-}
-
-Settings with_gpu_for_python(Settings settings, const Device& device) {
-  if (!settings.gpu && !device.gpu) settings.gpu = Given{target::gpu_for_python};
-  return settings;
 }
 
 target::Session& session_for(const Settings& settings, target::Session& session, TestResult& result) {

@@ -14,7 +14,4 @@ const GpuModel& gpu_to_model(const Settings& settings);
 /// that is `session` itself, and `result` gets a warning if `--gpu` was given.
 target::Session& session_for(const Settings& settings, target::Session& session, TestResult& result);
 
-/// Names the GPU to model for PyTorch and Triton code, unless the settings name one or the device is a real GPU.
-Settings with_gpu_for_python(Settings settings, const Device& device);
-
 }  // namespace warpgauge::kernel

@@ -22,7 +22,6 @@ void prepare_engine(Command& command, target::Session& session) {
   // Probes write their marks with no atomics, which the other checks would report.
   target::direct_to_engine(command, *session.machine, "bounds", 0);
   target::adapt_project_to_engine(command, *session.machine);
-  if (target::starts_python(command.arguments)) command.environment[engine_variable::gpu] = target::gpu_for_python;
 }
 
 void prepare_nothing(Command& /*command*/, target::Session& /*session*/) {}

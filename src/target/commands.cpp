@@ -71,13 +71,6 @@ void adapt_project_to_engine(Command& command, const Machine& machine) {
   name_modelled_gpu(command, machine);
 }
 
-bool starts_python(const std::vector<std::string>& arguments) {
-  return std::ranges::any_of(arguments, [](const std::string& word) {
-    const std::string name = fs::path(word).filename();
-    return name == "python" || name.starts_with("python3") || name == "pytest" || name.ends_with(".py");
-  });
-}
-
 void provide_python_caches(Command& command, const Machine& machine) {
   const RemoteFacts* survey = machine.survey();
   const std::string folder = survey != nullptr ? machine.runtime() + "/cache" : cache_folder().string();

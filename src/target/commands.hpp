@@ -20,12 +20,6 @@ void direct_to_engine(Command& command, const Machine& machine, const std::strin
 /// starts load the engine whatever their run paths say. src/engine/cuda/adapter/adapter.hpp tells how.
 void adapt_project_to_engine(Command& command, const Machine& machine);
 
-/// The GPU that the engine models for Python by default. Triton's code for newer ones has instructions that it lacks.
-inline constexpr const char* gpu_for_python = "a100";
-
-/// Whether a command line starts Python or pytest, directly or through a tool such as `env` or `uv run`.
-bool starts_python(const std::vector<std::string>& arguments);
-
 /// Tells the Python runner where to keep what it compiles, and which nvcc builds PyTorch extensions.
 void provide_python_caches(Command& command, const Machine& machine);
 

@@ -58,7 +58,7 @@ def test_the_examples_pass_and_get_no_time(bench):
     assert answer.status == 0, answer
     for result in answer.json["results"]:
         assert (kinds(result), kinds(result, "warning")) == (set(), set())
-        assert (result["timing"], result["compile_ns"], result["device"]["modelled_gpu"]) == (None, None, "a100")
+        assert (result["timing"], result["compile_ns"], result["device"]["modelled_gpu"]) == (None, None, "h100")
         assert result["counters"]["global_load_requests"] > 0
         assert "CPU" in result["no_timing_reason"] and result["reference"] == result["file"]
         assert re.fullmatch(r"PyTorch 2\.\S+, Triton 3\.\S+", result["build"]["compiler"])

@@ -5,6 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
 from engine_programs import NVCC
 from workbench import ROOT, finding, kinds
 
@@ -40,6 +41,13 @@ def test_pytorchs_operators_behave_as_on_a_gpu(bench):
     assert answer.result["not_checked"] == [
         "PyTorch's own kernels: the CPU versions of its operators ran in their place"
     ]
+
+
+@pytest.mark.parametrize(("gpu", "instruction"), [(None, "wgmma"), ("b200", "tcgen05")])
+def test_tritons_descriptors_clusters_and_warp_specialization_run(bench, gpu, instruction):
+    command = [bench.environment["WARPGAUGE_PYTHON"], PROGRAMS / "triton_descriptors.py", instruction]
+    answer = bench.run("exec", *([f"--gpu={gpu}"] if gpu else []), "--", *command)
+    assert (answer.status, answer.result["findings"]) == (0, []), answer
 
 
 def test_each_finding_under_pytest_names_its_test_and_a_fault_does_not_hide_later_ones(bench):

@@ -236,8 +236,7 @@ Candidates python_candidates(const std::string& path, const Settings& defaults, 
   std::vector<std::string> known;
   std::vector<TestResult> blanks;
   for (PythonSubject& subject : select_python_subjects(python, file, defaults, with_defines)) {
-    target::Session& modelling =
-        session_for(with_gpu_for_python(subject.settings, session.device), session, blanks.emplace_back(blank));
+    target::Session& modelling = session_for(subject.settings, session, blanks.emplace_back(blank));
     for (std::string& name : tests.emplace_back(python, std::move(subject), modelling).arguments.names()) {
       if (std::count(known.begin(), known.end(), name) == 0) known.push_back(std::move(name));
     }

@@ -35,8 +35,9 @@ def install_loader(compiler: Any) -> None:
         names = getattr(getattr(kernel.src, "fn", None), "arg_names", [])
         # If a tensor is passed twice, its first name is used.
         for name, value in reversed(list(zip(names, arguments, strict=False))):
-            if getattr(value, "is_cuda", False):
-                api.name_tensor(value, name)
+            tensor = value.base if type(value).__name__ == "TensorDescriptor" else value
+            if getattr(tensor, "is_cuda", False):
+                api.name_tensor(tensor, name)
         return launch(kernel, grid, stream, *arguments)
 
     compiler.CompiledKernel._init_handles = load_with_ptx

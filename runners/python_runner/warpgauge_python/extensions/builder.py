@@ -115,8 +115,10 @@ def explained(recipe: Recipe, error: CompileError) -> Exception:
     wanted = cuda_flags.newest_architecture_in(recipe.cuda_flags)
     needs_newer = re.search(r"requires \.target|not supported on \.target", error.output)
     if cuda_flags.on_engine() and needs_newer and wanted > cuda_flags.device_architectures()[0]:
-        message = f"the extension {recipe.name} needs sm_{wanted}, which the engine does not model: {first.message}"
-        return Problem("unsupported", message, "test it on a GPU")
+        message = (
+            f"the extension {recipe.name} needs sm_{wanted}, which is newer than the modelled GPU: {first.message}"
+        )
+        return Problem("unsupported", message, "name a newer GPU with --gpu, or test it on a GPU")
     place = f"{first.file}:{first.line}: " if first.file else ""
     message = f"Error building extension '{recipe.name}': {place}{first.message}\n{error.output}"
     return BuildError(message, first.file, first.line)

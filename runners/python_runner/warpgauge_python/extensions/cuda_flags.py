@@ -58,6 +58,10 @@ def architecture_flags(flags: list[str]) -> list[str]:
         return []
     listed = re.findall(r"(\d+)\.(\d[af]?)", "" if on_engine() else os.environ.get("TORCH_CUDA_ARCH_LIST", ""))
     numbers = [major + minor for major, minor in listed] or list(map(str, device_architectures()))
+    if on_engine():
+        # An extension that names the modelled GPU's own target, such as sm_90a, may need its instructions.
+        named = " ".join(value for name, value, _ in options_of(flags) if name in ARCHITECTURE_OPTIONS)
+        numbers = [f"{number}a" if re.search(rf"_{number}[af]", named) else number for number in numbers]
     machine_code = [f"-gencode=arch=compute_{number},code=sm_{number}" for number in numbers]
     return machine_code + [f"-gencode=arch=compute_{number},code=compute_{number}" for number in numbers[-1:]]
 

@@ -42,8 +42,8 @@ def prepare_triton(on_gpu: bool) -> None:
     driver.CudaUtils()
     # Each of these runs ptxas to ask for its version, and remembers the answer.
     compiler = importlib.import_module("triton.backends.nvidia.compiler")
-    compiler.get_ptxas(80)
-    compiler.get_ptxas_version(80)
+    compiler.get_ptxas(90)
+    compiler.get_ptxas_version(90)
     # Triton imports this at its first launch.
     importlib.import_module("triton.experimental.gluon.nvidia.hopper")
 

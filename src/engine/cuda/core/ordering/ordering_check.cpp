@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "engine/cuda/core/memory/mapping.hpp"
 #include "engine/cuda/core/ordering/ordering_findings.hpp"
 #include "engine/cuda/core/reporting/reporter.hpp"

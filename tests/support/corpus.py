@@ -12,15 +12,15 @@ CORPUS = ROOT / "tests/corpus"
 @dataclass
 class Fault:
     name: str = ""
-    kind: str = ""
+    kinds: tuple = ()  # Where there are several, the schedule decides which is found.
     places: set = field(default_factory=set)
 
 
 def read_faults(source):
     faults = [Fault()]
     for number, line in enumerate(source.read_text().splitlines(), 1):
-        if marker := re.search(r"// fault: ([a-z-]+)", line):
-            faults[-1].kind = marker[1]
+        if marker := re.search(r"// fault: ([a-z-]+(?: or [a-z-]+)*)", line):
+            faults[-1].kinds = tuple(marker[1].split(" or "))
             faults[-1].places.add((source.name, number))
         if case := re.match(r"CASE\((\w+)\)", line):
             faults[-1].name = case[1]

@@ -118,9 +118,9 @@ PAIR_OF_BLOCKS multicast_two_rows(MAP map, int* out) {
   cluster_sync();
   int sum = 0;
   for (int row = 0; row < 2; ++row) {
-    if (global_index() == 0) tma_multicast(tile, &map, 0, row, &full[row], 0b11);
+    if (global_index() == 0) tma_multicast(tile, &map, 0, row, &full[row], 0b11);  // fault: race
     mbarrier_wait(&full[row], 0);
-    sum += tile[threadIdx.x];  // fault: race
+    sum += tile[threadIdx.x];
     FAULTY ? __syncthreads() : cluster_sync();
   }
   out[global_index()] = sum;

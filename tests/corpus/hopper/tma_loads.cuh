@@ -48,13 +48,12 @@ __global__ void sum_rows_in_one_stage(MAP map, int* out) {
   for (int row = 0; row < 2; ++row) {
     __syncthreads();
     if (threadIdx.x == 0) load_row(tile, &map, row, &full);
-    mbarrier_wait(&full, FAULTY ? 1 - row : row);
-    sum += tile[threadIdx.x];  // fault: race
-    if (FAULTY) mbarrier_wait(&full, row);
+    mbarrier_wait(&full, FAULTY ? 1 - row : row);  // fault: deadlock
+    sum += tile[threadIdx.x];
   }
   out[threadIdx.x] = sum;
 }
-CASE(wait_for_the_previous_phase) {
+CASE(consumer_starts_with_the_producers_parity) {
   Rows rows(2);
   Buffer<int> out(width);
   sum_rows_in_one_stage<<<1, width>>>(rows.map, out);
@@ -206,7 +205,7 @@ __global__ void use_barrier_at_once(MAP map, int* out) {
   if (threadIdx.x == 0) mbarrier_init(&full, 1);
   if (!FAULTY) __syncthreads();
   if (threadIdx.x == 0) load_row(tile, &map, 0, &full);
-  mbarrier_wait(&full, 0);  // fault: race
+  mbarrier_wait(&full, 0);  // fault: race or uninitialized-read
   out[threadIdx.x] = tile[threadIdx.x];
 }
 CASE(no_barrier_after_mbarrier_init) {

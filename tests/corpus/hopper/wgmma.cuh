@@ -144,7 +144,7 @@ __global__ void skip_rows_past_the_edge(float* out, int rows) {
   const bool has_rows = threadIdx.x / 32 * 16 < rows;
   if (FAULTY && !has_rows) return;
   float sums[4] = {};
-  start_product(sums, operands.a, operands.b);  // fault: barrier-divergence
+  start_product(sums, operands.a, operands.b);  // fault: deadlock
   const float sum = finish_product(sums);
   if (has_rows) out[threadIdx.x] = sum;
 }

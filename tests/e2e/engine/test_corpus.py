@@ -24,7 +24,7 @@ def corrected(tmp_path_factory):
 def test_the_fault_is_found_at_its_lines(faulty, fault):
     for seed in range(3):
         findings = run(faulty, fault.name, seed=seed).findings
-        at_a_marker = [found for found in findings if found["kind"] == fault.kind and place_of(found) in fault.places]
+        at_a_marker = [found for found in findings if found["kind"] in fault.kinds and place_of(found) in fault.places]
         named = {place_of(part) for found in at_a_marker for part in [found, *found.get("related", [])]}
         assert fault.places and named >= fault.places, (seed, findings)
 

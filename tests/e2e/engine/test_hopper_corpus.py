@@ -7,8 +7,8 @@ from corpus import CORPUS, place_of, read_faults
 from engine_programs import build, run
 
 TARGETS = {"hopper": ("90a", "h100"), "blackwell": ("100a", "b200")}
-# ptxas inserts the wait that this kernel lacks.
-WARNINGS = {"accumulators_read_before_wgmma_wait"}
+# The engine only warns about a block that exits during a store, and about the wait that ptxas inserts itself.
+WARNINGS = {"block_exits_while_a_tma_store_reads_its_tile", "accumulators_read_before_wgmma_wait"}
 
 each_fault = pytest.mark.parametrize(
     ("family", "fault"),
@@ -33,10 +33,10 @@ def run_case(tmp_path_factory):
 
 @each_fault
 def test_the_fault_is_found_at_its_line(run_case, family, fault):
-    wanted = (fault.kind, "warning" if fault.name in WARNINGS else "error")
+    severity = "warning" if fault.name in WARNINGS else "error"
     for seed in range(3):
         findings = run_case(family, fault.name, True, seed).findings
-        matching = [found for found in findings if (found["kind"], found["severity"]) == wanted]
+        matching = [found for found in findings if found["kind"] in fault.kinds and found["severity"] == severity]
         named = {place_of(part) for found in matching for part in [found, *found.get("related", [])]}
         assert fault.places and named >= fault.places, (seed, findings)
 

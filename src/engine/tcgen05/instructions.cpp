@@ -99,7 +99,9 @@ void commit(Warp& warp, const Op& op, unsigned lane) {
     mbarrier.release(ReleaseKind::tensor_core);
     mbarrier.arrive(1);
   };
-  const Address address = operands.mbarrier.in(warp, op, lane);
+  Address address = operands.mbarrier.in(warp, op, lane);
+  // Triton passes a shared address as if it were generic, which works because a GPU reads only the low 32 bits.
+  if (address >> 32 == 0) address = to_generic(ptx::Space::shared, address);
   if (!operands.multicast_mask) return signal(address);
   for (const unsigned rank : EachLane(static_cast<u16>(operands.multicast_mask.in(warp, op, lane))))
     signal(warp.block.cluster.in_rank(address, rank));

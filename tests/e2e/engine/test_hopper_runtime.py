@@ -4,7 +4,7 @@ import re
 
 import pytest
 from engine_programs import ROOT, build, cases_in, run
-from workbench import EXAMPLES, finding
+from workbench import EXAMPLES
 
 SOURCE = ROOT / "tests/cuda/programs/hopper.cu"
 
@@ -65,17 +65,19 @@ ORDERING |= {"wrong-transaction-count"}
 
 
 @pytest.mark.parametrize(
-    ("example", "harmless"),
+    ("example", "harmless", "warned_of"),
     [
-        # ptxas inserts this wait before the accumulators are used, so the engine only warns.
-        ("hopper_gemm.cu", {"wgmma_wait();"}),
-        ("blackwell_gemm.cu", set()),
+        # ptxas makes the first use of a result wait for it, if the program has not. A block that exits during a TMA
+        # store gets a warning, so its test still passes.
+        ("hopper_gemm.cu", {"wgmma_wait();"}, {"bulk_commit();", "bulk_wait_for_reads();"}),
+        ("blackwell_gemm.cu", {"tmem_wait_for_loads();"}, set()),
     ],
 )
-def test_breaking_any_wait_fence_or_barrier_of_a_gemm_is_caught(bench, example, harmless):
+def test_breaking_any_wait_fence_or_barrier_of_a_gemm_is_caught(bench, example, harmless, warned_of):
     # Five steps along K use the three stages more than once.
     answer = bench.run("test", EXAMPLES / example, "--mutate", "--", "128", "128", "320")
     assert answer.status == 0, answer
     mutants = [mutant for mutant in answer.result["mutants"] if mutant["kind"] in ORDERING]
-    assert len(mutants) >= 12 and {source_line(mutant) for mutant in mutants if not mutant["caught_by"]} == harmless
-    assert not harmless or finding(answer.result, "surviving-mutant")
+    survivors = {source_line(mutant) for mutant in mutants if not mutant["caught_by"]}
+    assert len(mutants) >= 12 and survivors == harmless | warned_of
+    assert {source_line(each) for each in answer.result["findings"] if "this warning" in each["message"]} >= warned_of

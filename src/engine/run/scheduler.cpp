@@ -23,8 +23,12 @@ constexpr int spins_before_sleep = 200;
 u64 clusters_per_chunk(const Grid& grid) {
   constexpr u64 wanted_chunks = 256;
   constexpr u64 max_warps = 2048;
-  // A cluster can cancel only those of its own chunk. With three, it uses both stages of a double buffer again.
-  if (grid.program.cancels_clusters) return 3;
+  // A cluster can cancel only those of its own chunk. With three, it uses both stages of a double buffer again. As on a
+  // GPU, no more clusters start than there are SMs for, since CUTLASS keeps a workspace for each SM.
+  if (grid.program.cancels_clusters) {
+    const u64 first_wave = std::max(grid.options.gpu.multiprocessors / grid.blocks_per_cluster, 1U);
+    return std::max<u64>(3, (grid.cluster_count() + first_wave - 1) / first_wave);
+  }
   // A worker keeps the turn until the end of its chunk, so larger chunks would serialize such a kernel.
   if (grid.program.has_ordered_ops) return 1;
   return std::clamp<u64>(grid.cluster_count() / wanted_chunks, 1, max_warps / (grid.warps_per_block * grid.blocks_per_cluster));
@@ -52,10 +56,14 @@ std::optional<u64> Scheduler::claim() {
 }
 
 std::pair<u64, u64> Scheduler::positions_of(u64 chunk) const {
+  // With cancellation, the chunks take the grid's clusters in turn, so that each starts with one of the first wave.
+  if (grid_.program.cancels_clusters)
+    return {chunk * chunk_clusters_, chunk * chunk_clusters_ + (cluster_count_ - chunk + chunk_count_ - 1) / chunk_count_};
   return {chunk * chunk_clusters_, std::min((chunk + 1) * chunk_clusters_, cluster_count_)};
 }
 
 u64 Scheduler::cluster_at(u64 position) const {
+  if (grid_.program.cancels_clusters) return position % chunk_clusters_ * chunk_count_ + position / chunk_clusters_;
   if (grid_.options.seed == 0) return position;
   const u64 first = position / reorder_window * reorder_window;
   const u64 size = std::min(reorder_window, cluster_count_ - first);

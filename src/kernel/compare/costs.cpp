@@ -22,6 +22,8 @@ class ReasonList {
     if (baseline_.total_counters() && candidate_.total_counters()) {
       add_count("global load sectors", &Counters::global_load_sectors, &Counters::global_load_requests);
       add_count("global store sectors", &Counters::global_store_sectors, &Counters::global_store_requests);
+      add_count("sectors of bulk loads", &Counters::bulk_load_sectors, nullptr);
+      add_count("sectors of bulk stores", &Counters::bulk_store_sectors, nullptr);
       add_count("bank conflicts in loads", &Counters::shared_load_conflicts, &Counters::shared_load_requests);
       add_count("bank conflicts in stores", &Counters::shared_store_conflicts, &Counters::shared_store_requests);
       add_count("atomic requests", &Counters::atomic_requests, nullptr);

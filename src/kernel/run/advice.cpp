@@ -35,6 +35,14 @@ void advise_on_line(const LaunchRecord& launch, const LineCounters& line, std::v
   check_coalescing("loads", counts.global_load_requests, counts.global_load_sectors, counts.global_load_bytes);
   check_coalescing("stores", counts.global_store_requests, counts.global_store_sectors, counts.global_store_bytes);
 
+  const double used_by_copies = ratio(counts.bulk_load_bytes + counts.bulk_store_bytes,
+                                      counts.bulk_load_sectors + counts.bulk_store_sectors) / sector_bytes;
+  if (used_by_copies > 0 && used_by_copies <= 0.5) {
+    advise(FindingKind::uncoalesced,
+           fmt::format("bulk copies use {:.0f}% of the bytes of their sectors", 100 * used_by_copies),
+           "make the innermost dimension of the box at least 32 bytes, and better 128");
+  }
+
   const double extra_passes = ratio(counts.conflicts(), counts.shared_load_requests + counts.shared_store_requests);
   if (extra_passes >= 1) {
     // If ptxas merges four adjacent words into one 16-byte access, they have a quarter as many conflicts.

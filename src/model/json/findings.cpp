@@ -139,7 +139,8 @@ void declare(Fields& fields, Counters& counters) {
     std::optional<std::uint64_t> count;
     if (fields.is_writing() && counters.*member != uncounted) count = counters.*member;
     fields.add(std::string(name), count, "An exact count. It is null in a run stored before it was counted.", options);
-    if (fields.is_reading()) counters.*member = count.value_or(uncounted);
+    // An engine that did not count bulk copies could not run them.
+    if (fields.is_reading()) counters.*member = count.value_or(name.starts_with("bulk_") ? 0 : uncounted);
     if (member == &Counters::flops) options = no_options;
   }
 }

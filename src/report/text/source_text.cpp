@@ -35,7 +35,7 @@ std::vector<Cell> counts_of(const LineCounters& line) {
           count(counts.conflicts()),
           count(counts.divergent_branches),
           count(counts.flops),
-          count(counts.global_load_bytes + counts.global_store_bytes)};
+          count(counts.global_load_bytes + counts.global_store_bytes + counts.bulk_load_bytes + counts.bulk_store_bytes)};
 }
 
 /// "60% float, 30% integer, 10% memory"

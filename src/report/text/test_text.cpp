@@ -88,9 +88,13 @@ std::string resources_text(const Resources& resources) {
 }
 
 std::string counters_text(const Counters& counts) {
-  return fmt::format("{} loads in {} sectors, {} stores in {} sectors, {} bank conflicts, {} divergent branches",
+  const std::string copies =
+      counts.bulk_copies == 0 ? ""
+                              : fmt::format("{} bulk copies in {} sectors, ", counts.bulk_copies,
+                                            counts.bulk_load_sectors + counts.bulk_store_sectors);
+  return fmt::format("{} loads in {} sectors, {} stores in {} sectors, {}{} bank conflicts, {} divergent branches",
                      counts.global_load_requests, counts.global_load_sectors, counts.global_store_requests,
-                     counts.global_store_sectors, counts.conflicts(), counts.divergent_branches);
+                     counts.global_store_sectors, copies, counts.conflicts(), counts.divergent_branches);
 }
 
 std::string mutants_text(const std::vector<Mutant>& mutants) {

@@ -38,15 +38,8 @@ void add_mutant_outcome(Mutant mutant, const TestResult& verdict, TestResult& re
   const auto is_its_like = [&](const Mutant& other) {
     return other.caught_by.empty() && other.kind == mutant.kind && other.place == mutant.place;
   };
-  const auto is_new_race = [&](const Finding& warning) {
-    return warning.kind == FindingKind::race && std::ranges::count(result.findings, warning.place, &Finding::place) == 0;
-  };
-  if (mutant.caught_by.empty() && std::ranges::none_of(*result.mutants, is_its_like)) {
-    Finding survivor = survivor_finding(mutant, tested == Tested::program || result.reference);
-    if (const auto race = std::ranges::find_if(verdict.findings, is_new_race); race != verdict.findings.end())
-      survivor.message += ", with only this warning: " + race->message;
-    result.findings.push_back(std::move(survivor));
-  }
+  if (mutant.caught_by.empty() && std::ranges::none_of(*result.mutants, is_its_like))
+    result.findings.push_back(survivor_finding(mutant, tested == Tested::program || result.reference));
   result.mutants->push_back(std::move(mutant));
 }
 

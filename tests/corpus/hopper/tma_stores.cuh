@@ -86,19 +86,3 @@ CASE(tma_store_never_committed) {
   wait_without_commit<<<1, 1>>>(rows.map);
   EXPECT(rows.data.at(3) == -1 && rows.data.at(width + 3) == -2);
 }
-
-__global__ void exit_during_store(MAP map) {
-  __shared__ alignas(128) int tile[width];
-  tile[threadIdx.x] = -1;
-  fence_async_proxy();
-  __syncthreads();
-  if (threadIdx.x != 0) return;
-  tma_store(&map, 0, 0, tile);  // fault: race
-  bulk_commit();
-  if (!FAULTY) bulk_wait_for_reads();
-}
-CASE(block_exits_while_a_tma_store_reads_its_tile) {
-  Rows rows(1);
-  exit_during_store<<<1, width>>>(rows.map);
-  EXPECT(rows.data.at(40) == -1);
-}

@@ -7,8 +7,8 @@ from corpus import CORPUS, place_of, read_faults
 from engine_programs import build, run
 
 TARGETS = {"hopper": ("90a", "h100"), "blackwell": ("100a", "b200")}
-# The engine only warns about a block that exits during a store, and about the wait that ptxas inserts itself.
-WARNINGS = {"block_exits_while_a_tma_store_reads_its_tile", "accumulators_read_before_wgmma_wait"}
+# ptxas inserts the wait that this kernel lacks.
+WARNINGS = {"accumulators_read_before_wgmma_wait"}
 
 each_fault = pytest.mark.parametrize(
     ("family", "fault"),

@@ -65,19 +65,18 @@ ORDERING |= {"wrong-transaction-count"}
 
 
 @pytest.mark.parametrize(
-    ("example", "harmless", "warned_of"),
+    ("example", "harmless"),
     [
-        # ptxas makes the first use of a result wait for it, if the program has not. A block that exits during a TMA
-        # store gets a warning, so its test still passes.
-        ("hopper_gemm.cu", {"wgmma_wait();"}, {"bulk_commit();", "bulk_wait_for_reads();"}),
-        ("blackwell_gemm.cu", {"tmem_wait_for_loads();"}, set()),
+        # ptxas makes the first use of a result wait for it, if the program has not. Nothing reuses the tile of the
+        # last TMA store, and CUTLASS too lets a block exit during such a store.
+        ("hopper_gemm.cu", {"wgmma_wait();", "bulk_commit();", "bulk_wait_for_reads();"}),
+        ("blackwell_gemm.cu", {"tmem_wait_for_loads();"}),
     ],
 )
-def test_breaking_any_wait_fence_or_barrier_of_a_gemm_is_caught(bench, example, harmless, warned_of):
+def test_breaking_any_wait_fence_or_barrier_of_a_gemm_is_caught(bench, example, harmless):
     # Five steps along K use the three stages more than once.
     answer = bench.run("test", EXAMPLES / example, "--mutate", "--", "128", "128", "320")
     assert answer.status == 0, answer
     mutants = [mutant for mutant in answer.result["mutants"] if mutant["kind"] in ORDERING]
     survivors = {source_line(mutant) for mutant in mutants if not mutant["caught_by"]}
-    assert len(mutants) >= 12 and survivors == harmless | warned_of
-    assert {source_line(each) for each in answer.result["findings"] if "this warning" in each["message"]} >= warned_of
+    assert len(mutants) >= 12 and survivors == harmless

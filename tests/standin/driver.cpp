@@ -127,6 +127,9 @@ extern "C" {
 
 FORWARD(cuGetErrorName, (CUresult error, const char** text), (error, text))
 FORWARD(cuGetErrorString, (CUresult error, const char** text), (error, text))
+FORWARD(cuGetProcAddress,
+        (const char* name, void** function, int version, cuuint64_t flags, CUdriverProcAddressQueryResult* status),
+        (name, function, version, flags, status))
 FORWARD(cuDeviceGetCount, (int* count), (count))
 FORWARD(cuDeviceGet, (CUdevice * device, int ordinal), (device, ordinal))
 FORWARD(cuDevicePrimaryCtxRetain, (CUcontext * context, CUdevice device), (context, device))

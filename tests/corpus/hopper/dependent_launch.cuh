@@ -1,5 +1,7 @@
 #pragma once
 
+#include "../support/rows.cuh"
+
 template <class... Parameters, class... Arguments>
 void launch_dependent(cudaStream_t stream, void (*kernel)(Parameters...), Arguments&&... arguments) {
   cudaLaunchAttribute attribute{cudaLaunchAttributeProgrammaticStreamSerialization};
@@ -61,4 +63,23 @@ CASE(prefetch_of_what_the_kernel_before_last_writes) {
   launch_dependent(nullptr, pass_on, first, second);
   launch_dependent(nullptr, prefetch_and_add, first, second, out);
   EXPECT(out.at(40) == 80);
+}
+
+__global__ void load_before_waiting(MAP map, int* out) {
+  __shared__ alignas(128) int tile[width];
+  __shared__ uint64_t full;
+  if (threadIdx.x != 0) return;
+  mbarrier_init(&full, 1);
+  if (!FAULTY) cudaGridDependencySynchronize();
+  load_row(tile, &map, 0, &full);
+  cudaGridDependencySynchronize();
+  mbarrier_wait(&full, 0);
+  out[blockIdx.x] = tile[40];
+}
+CASE(tma_load_issued_before_griddepcontrol_wait) {
+  Rows rows(1);
+  Buffer<int> in(width, 7), out(2);
+  copy_and_trigger<<<2, 32>>>(in, rows.data);  // fault: race
+  launch_dependent(nullptr, load_before_waiting, rows.map, out);
+  EXPECT(out.at(1) == 7);
 }

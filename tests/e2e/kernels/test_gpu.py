@@ -133,7 +133,7 @@ def test_a_gpus_own_instructions_compile(bench, major, minor, target):
     sizes = ["--arg=n=32", "--arg=fences=0", "--block=128", "--grid=1", "--runs=5"]
     result = bench.run("test", CHECKED / "architecture_specific.cu", *sizes).result
     assert (result["build"]["architecture"], "compile-error" in kinds(result)) == (target, False), result["findings"]
-    # The engine, which does the stand-in's work, ends at sm_90.
+    # The engine, which does the stand-in's work, still models an H100.
     assert major > 9 or result["verdict"] == "pass", result["findings"]
 
 

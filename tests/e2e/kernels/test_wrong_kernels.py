@@ -145,7 +145,7 @@ __device__ void count(int* bins, int i) {{
 __global__ void inlined(int* bins, int n) {{ {INDEX} if (i < n) count(bins, i); }}
 __global__ void misaligned(float* x, int n) {{ *(float2*)(x + 1) = {{1, 2}}; }}
 __global__ void asserts(float* x, int n) {{ x[0] += 1; assert(n < 0); }}
-__global__ void unknown(float* x, int n) {{ x[0] = 1; asm volatile("wgmma.fence.sync.aligned;"); }}
+__global__ void unknown(float* x, int n) {{ x[0] = 1; asm volatile("vadd.s32.s32.s32 %0, %0, %0;" : "+r"(n)); }}
 """,
         "--arg=n=100",
         "--nvcc-flag=-arch=sm_90a",

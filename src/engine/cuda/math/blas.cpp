@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/cuda/core/reporting/reporter.hpp"
+#include "engine/cuda/core/tensor_core_gemm.hpp"
 
 namespace warpgauge::cuda {
 namespace {
@@ -88,16 +89,25 @@ bool transposes(int operation) {
 void require_blas_library() { blas_gemm<float>(); }
 
 template <class Real>
-void multiply_packed(int m, int n, int k, double alpha, const std::vector<Real>& a, const std::vector<Real>& b,
+void multiply_packed(const engine::Options& options, cudaDataType factor_type, int m, int n, int k, double alpha, const std::vector<Real>& a, const std::vector<Real>& b,
                      double beta, std::vector<Real>& c) {
   const auto real_alpha = static_cast<Real>(alpha), real_beta = static_cast<Real>(beta);
+  if constexpr (std::is_same_v<Real, float>) {
+    if (factor_type == CUDA_R_16F || factor_type == CUDA_R_16BF) {
+      using engine::matrix::Element;
+      const std::vector<float> product =
+          multiply_on_tensor_cores(options, factor_type == CUDA_R_16F ? Element::f16 : Element::bf16, m, n, k, a, b);
+      for (std::size_t i = 0; i < c.size(); ++i) c[i] = real_alpha * product[i] + real_beta * c[i];
+      return;
+    }
+  }
   const int b_rows = std::max(1, k);
   blas_gemm<Real>()("N", "N", &m, &n, &k, &real_alpha, a.data(), &m, b.data(), &b_rows, &real_beta, c.data(), &m, 1, 1);
 }
 
-template void multiply_packed(int, int, int, double, const std::vector<float>&, const std::vector<float>&, double,
+template void multiply_packed(const engine::Options&, cudaDataType, int, int, int, double, const std::vector<float>&, const std::vector<float>&, double,
                               std::vector<float>&);
-template void multiply_packed(int, int, int, double, const std::vector<double>&, const std::vector<double>&, double,
+template void multiply_packed(const engine::Options&, cudaDataType, int, int, int, double, const std::vector<double>&, const std::vector<double>&, double,
                               std::vector<double>&);
 
 }  // namespace warpgauge::cuda

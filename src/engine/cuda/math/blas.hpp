@@ -38,10 +38,10 @@ bool transposes(int operation);
 /// Fails the call with a `missing-dependency` finding if the machine has no BLAS library.
 void require_blas_library();
 
-/// Computes c = alpha * a * b + beta * c with the machine's BLAS, on packed column-major matrices of m x k, k x n and
-/// m x n. `Real` is float or double.
+/// Computes c = alpha * a * b + beta * c, on packed column-major matrices of m x k, k x n and m x n. `Real` is float or
+/// double. Factors whose own type has 16 bits are summed as on the tensor cores, and others by the machine's BLAS.
 template <class Real>
-void multiply_packed(int m, int n, int k, double alpha, const std::vector<Real>& a, const std::vector<Real>& b,
-                     double beta, std::vector<Real>& c);
+void multiply_packed(const engine::Options& options, cudaDataType factor_type, int m, int n, int k, double alpha,
+                     const std::vector<Real>& a, const std::vector<Real>& b, double beta, std::vector<Real>& c);
 
 }  // namespace warpgauge::cuda

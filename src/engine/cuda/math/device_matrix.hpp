@@ -52,9 +52,12 @@ class LibraryCall {
  public:
   LibraryCall(std::string function, Runtime& runtime)
       : function_(std::move(function)),
+        options_(&runtime.engine.options()),
         memory_(&runtime.engine.memory()),
         executor_(&runtime.executor),
         site_(CallSite::here()) {}
+
+  [[nodiscard]] const engine::Options& engine_options() const { return *options_; }
 
   // In these, `name` is what the library's documentation calls the operand. Values are packed column by column, and a
   // complex element is two values. `Real` is float or double.
@@ -82,6 +85,7 @@ class LibraryCall {
   void note_access(Use use, const void* data, std::uint64_t size) const;
 
   std::string function_;
+  const engine::Options* options_;
   engine::DeviceMemory* memory_;
   Executor* executor_;
   CallSite site_;

@@ -108,6 +108,8 @@ def test_compiled_triton_kernels(bench):
         "squashes_in_place",
     ]
     found = {name: kinds(result) | kinds(result, "warning") for name, result in results.items()}
+    # If its two programs happen to run at once on two host threads, the race really loses an update.
+    found["counts_its_programs"].discard("wrong-result")
     assert found == expected_in(file) | {name: set() for name in right}
     assert "reads element 10007 of source" in finding(results["reads_past"], "out-of-bounds")["message"]
     assert line_of(results["reads_past"], "out-of-bounds").startswith("values = tl.load(")

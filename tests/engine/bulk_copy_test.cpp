@@ -45,16 +45,14 @@ TEST(BulkCopies, MoveDataBothWays) {
 
 TEST(BulkCopies, RaceWithAReadBeforeTheMbarrierWait) {
   std::vector<u32> output;
-  EXPECT_THAT(
-      described(run_bulk_round_trip(false, true, output)),
-      ElementsAre(AllOf(HasSubstr("race: "), HasSubstr("reads byte 60"), HasSubstr("may still be writing"))));
+  EXPECT_THAT(described(run_bulk_round_trip(false, true, output)),
+              ElementsAre(AllOf(HasSubstr("race: "), HasSubstr("reads byte 60"), HasSubstr("may still be writing"))));
 }
 
 TEST(BulkCopies, RaceWithAWriteOfTheirSource) {
   std::vector<u32> output;
-  EXPECT_THAT(
-      described(run_bulk_round_trip(true, false, output)),
-      ElementsAre(AllOf(HasSubstr("race: "), HasSubstr("writes byte 32"), HasSubstr("may still be reading"))));
+  EXPECT_THAT(described(run_bulk_round_trip(true, false, output)),
+              ElementsAre(AllOf(HasSubstr("race: "), HasSubstr("writes byte 32"), HasSubstr("may still be reading"))));
 }
 
 }  // namespace

@@ -47,7 +47,8 @@ TEST_P(Execution, VirtualCalls) {
 }
 
 TEST_P(Execution, OnePointerReachesEverySpace) {
-  EXPECT_EQ(output_of("every_space", {.grid = {1}, .block = {32}, .dynamic_shared_bytes = 128}, 32), tabulate(32, [](int i) {
+  EXPECT_EQ(output_of("every_space", {.grid = {1}, .block = {32}, .dynamic_shared_bytes = 128}, 32),
+            tabulate(32, [](int i) {
               return std::array{i % 8 * std::array{3, 5, 7, 11}[i % 4], 31 - i, 200}[i % 3];
             }));
 }

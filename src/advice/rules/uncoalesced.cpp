@@ -18,7 +18,9 @@ void uncoalesced(const Results& results, Items& items) {
   for (const CountedKernel& kernel : counted_kernels(results)) {
     for (auto& [item, line] : kernel.flagged_lines(FindingKind::uncoalesced)) {
       item.gain = kernel.traffic_gain(wasted_sectors(line.global_load_sectors, line.global_load_bytes) +
-                                      wasted_sectors(line.global_store_sectors, line.global_store_bytes) + wasted_sectors(line.bulk_load_sectors, line.bulk_load_bytes) + wasted_sectors(line.bulk_store_sectors, line.bulk_store_bytes));
+                                      wasted_sectors(line.global_store_sectors, line.global_store_bytes) +
+                                      wasted_sectors(line.bulk_load_sectors, line.bulk_load_bytes) +
+                                      wasted_sectors(line.bulk_store_sectors, line.bulk_store_bytes));
       items.push_back(std::move(item));
     }
   }

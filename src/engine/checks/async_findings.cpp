@@ -55,10 +55,11 @@ void AsyncFindings::report_missing_proxy_fence(const AgentAccess& write, const A
     const Grid& grid = cluster_.grid;
     const Buffer buffer = buffer_near(grid, address);
     const std::string writer = describe_thread(grid, side_of(write).thread);
-    finding.message = fmt::format("starts a {} that {} {}, with no proxy fence since {} wrote it", name_of(operation.by),
-                                  verb_of(operation.kind), buffer.element(address, 0), writer);
-    finding.hint = "execute fence.proxy.async in each writing thread, between its writes and the barrier; a barrier "
-                   "alone does not order them with the asynchronous proxy";
+    finding.message = fmt::format("starts a {} that {} {}, with no proxy fence since {} wrote it",
+                                  name_of(operation.by), verb_of(operation.kind), buffer.element(address, 0), writer);
+    finding.hint =
+        "execute fence.proxy.async in each writing thread, between its writes and the barrier; a barrier "
+        "alone does not order them with the asynchronous proxy";
     finding.buffer = buffer.name;
     add_related_op(grid, write.op, writer + " writes it here", finding);
   });
@@ -69,8 +70,9 @@ void AsyncFindings::report_uncertain_phase(const AgentAccess& copy, Address mbar
     finding.message = fmt::format(
         "starts a copy that signals {}, whose previous phase may still be open, so its bytes can count toward either",
         describe_mbarrier(cluster_.grid, mbarrier));
-    finding.hint = "give expect_tx the total size of all the copies of a phase, and wait until a phase has been "
-                   "consumed before starting the copies of the next";
+    finding.hint =
+        "give expect_tx the total size of all the copies of a phase, and wait until a phase has been "
+        "consumed before starting the copies of the next";
     cluster_.owner_of(mbarrier)->mbarriers.add_history(mbarrier, finding);
   });
 }
@@ -89,8 +91,8 @@ void AsyncFindings::report_unordered_initialization(const AgentAccess& initializ
 
 void AsyncFindings::report_unstarted_block(const AgentAccess& access, u32 rank) const {
   report_once(access, Problem::unstarted_block, [&](Finding& finding) {
-    finding.message = fmt::format("{} the shared memory of cluster rank {}, which may not have started",
-                                  verb_of(access.kind), rank);
+    finding.message =
+        fmt::format("{} the shared memory of cluster rank {}, which may not have started", verb_of(access.kind), rank);
     finding.hint = "synchronize the cluster before the first access to another block's shared memory";
   });
 }
@@ -99,8 +101,9 @@ void AsyncFindings::report_early_exit(const AgentAccess& access, u32 rank) const
   if (side_of(access).block != cluster_.blocks[rank]->number) {
     return report_once(access, Problem::early_exit, [&](Finding& finding) {
       finding.message = fmt::format("uses the shared memory of cluster rank {}, which may have exited", rank);
-      finding.hint = "a block must outlive every access to its shared memory or its mbarriers; synchronize the "
-                     "cluster before exiting";
+      finding.hint =
+          "a block must outlive every access to its shared memory or its mbarriers; synchronize the "
+          "cluster before exiting";
     });
   }
   report_once(access, Problem::own_exit, [&](Finding& finding) {
@@ -115,8 +118,9 @@ void AsyncFindings::report_accumulator_use(const AgentAccess& wgmma, const Agent
   report_once(use, Problem::accumulators, [&](Finding& finding) {
     finding.severity = Severity::warning;
     finding.message = "uses the accumulators of a wgmma that it has not waited for";
-    finding.hint = "commit the wgmma and call wgmma.wait_group first; otherwise ptxas inserts a wait, which can "
-                   "serialize every wgmma of the kernel";
+    finding.hint =
+        "commit the wgmma and call wgmma.wait_group first; otherwise ptxas inserts a wait, which can "
+        "serialize every wgmma of the kernel";
     add_related_op(cluster_.grid, wgmma.op, "the wgmma starts here", finding);
   });
 }

@@ -17,7 +17,8 @@ class AsyncFindings {
                    std::span<const Op* const> waits) const;
   void report_missing_proxy_fence(const AgentAccess& write, const AgentAccess& operation, Address address) const;
   void report_uncertain_phase(const AgentAccess& copy, Address mbarrier) const;
-  void report_unordered_initialization(const AgentAccess& initialization, const AgentAccess& use, Address mbarrier) const;
+  void report_unordered_initialization(const AgentAccess& initialization, const AgentAccess& use,
+                                       Address mbarrier) const;
   void report_unstarted_block(const AgentAccess& access, u32 rank) const;
   void report_early_exit(const AgentAccess& access, u32 rank) const;
   void report_accumulator_use(const AgentAccess& wgmma, const AgentAccess& use) const;

@@ -40,9 +40,10 @@ void AsyncOperations::start(const event::AsyncAccess& copy) {
   by_warp_.resize(block_.warps.size());
   shared_words_.resize(block_.shared.contents().size() * warp_size);
   const LaneMask repeats = any_in_flight() ? check(warp, op, kind, request, bytes, digests) : 0;
-  const Operation& operation = by_warp_[warp.index].emplace_back(Operation{
-      &warp.user_op(op), request.region, request.origin, *request.offsets, bytes, kind, warp.open_groups(AsyncGroup::copy),
-      digests != nullptr ? std::optional(*digests) : std::nullopt, 0, request.lanes & ~repeats});
+  const Operation& operation = by_warp_[warp.index].emplace_back(
+      Operation{&warp.user_op(op), request.region, request.origin, *request.offsets, bytes, kind,
+                warp.open_groups(AsyncGroup::copy), digests != nullptr ? std::optional(*digests) : std::nullopt, 0,
+                request.lanes & ~repeats});
   count(operation, operation.lanes, 1);
   reads_global_memory_ |= !request.region->is_shared();
   ++in_flight_;
@@ -52,8 +53,7 @@ void AsyncOperations::tie_to_mbarrier(const event::AsyncArrival& arrival) {
   if (!any_in_flight()) return;
   for (Operation& operation : by_warp_[arrival.warp.index]) {
     const LaneMask lanes = operation.lanes & arrival.warp.active;
-    if (lanes != 0 &&  operation.mbarrier == 0)
-      operation.mbarrier = arrival.mbarriers[first_lane(lanes)];
+    if (lanes != 0 && operation.mbarrier == 0) operation.mbarrier = arrival.mbarriers[first_lane(lanes)];
   }
 }
 
@@ -125,8 +125,8 @@ bool AsyncOperations::check_lane(const RacingAccess& access, Address address, co
           return true;
         }
         const RacingAccess copy{
-            operation.op, block_.number, warp * warp_size + lane, operation.bytes, {.kind = operation.kind},
- Agent::async_copy};
+            operation.op,     block_.number, warp * warp_size + lane, operation.bytes, {.kind = operation.kind},
+            Agent::async_copy};
         report_async_race(block_.grid, copy, access, std::max(address, begin), {},
                           block_.worker->chunk_result().findings);
         return false;

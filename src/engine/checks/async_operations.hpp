@@ -13,8 +13,9 @@ namespace warpgauge::engine {
 /// program order of the thread that started it, until the wait that completes it. So any conflicting access in between
 /// is a race. The RaceDetector sees the operation only at its start and at its end, as accesses by that thread.
 ///
-/// Each lane has copies and groups of its own, which are too many for the vector clocks of AsyncRaceDetector. For speed, each word of shared memory has a
-/// count of the operations that use it, and the list is searched only where that count shows a conflict.
+/// Each lane has copies and groups of its own, which are too many for the vector clocks of AsyncRaceDetector. For
+/// speed, each word of shared memory has a count of the operations that use it, and the list is searched only where
+/// that count shows a conflict.
 class AsyncOperations {
  public:
   explicit AsyncOperations(Block& block) : block_(block) {}
@@ -44,7 +45,6 @@ class AsyncOperations {
     std::optional<ValueDigests> digests;
     Address mbarrier;
     LaneMask lanes;  ///< Those whose part is still in flight.
-    
 
     [[nodiscard]] Address address(unsigned lane) const { return origin + static_cast<s64>(offsets[lane]); }
   };

@@ -28,7 +28,8 @@ AsyncRaceDetector::AsyncRaceDetector(Cluster& cluster)
       findings_(cluster),
       warps_per_block_(cluster.grid.warps_per_block),
       cell_bits_(cluster.grid.program.has_remote_stores ? 2 : 4),
-      shared_cells_((cluster.blocks.front()->shared.size() >> cell_bits_) + cluster.grid.shared_layout.variables().size()) {}
+      shared_cells_((cluster.blocks.front()->shared.size() >> cell_bits_) +
+                    cluster.grid.shared_layout.variables().size()) {}
 
 void AsyncRaceDetector::reset() {
   clocks_.reset(cluster_.warp_count());
@@ -77,7 +78,8 @@ AgentAccess AsyncRaceDetector::agent_access(Warp& warp, const Op& op, LaneMask l
   } else if (by >= Agent::tensor_core) {
     access.agent = numbered(agents.tensor[tensor_index(by)]);
     access.tick = ++agents.tensor_operations[tensor_index(by)];
-    if (by == Agent::tensor_load) agents.stores_before_last_load = agents.tensor_operations[tensor_index(Agent::tensor_store)];
+    if (by == Agent::tensor_load)
+      agents.stores_before_last_load = agents.tensor_operations[tensor_index(Agent::tensor_store)];
   }
   return access;
 }
@@ -89,8 +91,8 @@ void AsyncRaceDetector::begin(const AgentAccess& access, u32 issuing_warps) {
   history_.begin(access);
 }
 
-[[gnu::noinline]] void AsyncRaceDetector::access(const Warp& warp, const Op& op, const MemoryAccess& access, const Request& request,
-                               Agent by, bool is_in_flight) {
+[[gnu::noinline]] void AsyncRaceDetector::access(const Warp& warp, const Op& op, const MemoryAccess& access,
+                                                 const Request& request, Agent by, bool is_in_flight) {
   const bool is_remote = !warp.block.owns(request.origin);
   if (!is_remote && !cluster_.grid.program.has_async_agents) return;
   AgentAccess made = thread_access(warp, op, request.lanes, access.kind);
@@ -102,7 +104,8 @@ void AsyncRaceDetector::begin(const AgentAccess& access, u32 issuing_warps) {
   Lanes<MemorySpan> spans;
   std::size_t count = 0;
   for (const unsigned lane : EachLane(request.contiguous ? lane_bit(first_lane(request.lanes)) : request.lanes))
-    spans[count++] = {request.region, request.address(lane), request.contiguous ? static_cast<u32>(request.high) : access.size};
+    spans[count++] = {request.region, request.address(lane),
+                      request.contiguous ? static_cast<u32>(request.high) : access.size};
   record_shared(std::span(spans).first(count));
 }
 
@@ -116,14 +119,16 @@ void AsyncRaceDetector::record_shared(std::span<const MemorySpan> spans) {
                              (owner.shared.offset_of(region, region.base) >> bits) + variable - (region.base >> bits);
   for (const MemorySpan& span : spans) {
     const Address first = span.address >> bits, last = (span.address + span.bytes - 1) >> bits;
-    history_.record(origin + first, last - first + 1, [&](const AgentAccess& earlier, std::size_t cell, bool is_newest) {
-      return compare(earlier, span.address + (cell << bits), is_newest);
-    });
+    history_.record(origin + first, last - first + 1,
+                    [&](const AgentAccess& earlier, std::size_t cell, bool is_newest) {
+                      return compare(earlier, span.address + (cell << bits), is_newest);
+                    });
   }
 }
 
 void AsyncRaceDetector::on(const event::BulkAccess& access) {
-  const AgentAccess made = agent_access(access.warp, access.op, access.lanes, access.kind, access.agent, access.mbarrier);
+  const AgentAccess made =
+      agent_access(access.warp, access.op, access.lanes, access.kind, access.agent, access.mbarrier);
   note_use_of_block(made, cluster_.owner_of(access.spans.front().address)->rank, true);
   begin(made, access.warpgroup != nullptr ? warps_per_warpgroup : 1);
   record_shared(access.spans);
@@ -137,7 +142,8 @@ void AsyncRaceDetector::on(const event::TensorAccess& access) {
   for (const std::size_t group : EachLane(area.lane_groups)) {
     history_.record(origin + group * TensorMemory::columns, area.columns,
                     [&](const AgentAccess& earlier, std::size_t cell, bool is_newest) {
-                      const std::size_t word = group * TensorArea::lanes_per_group * TensorMemory::columns + area.column + cell;
+                      const std::size_t word =
+                          group * TensorArea::lanes_per_group * TensorMemory::columns + area.column + cell;
                       return compare(earlier, window_base(Window::tensor) + word, is_newest);
                     });
   }
@@ -175,7 +181,7 @@ bool AsyncRaceDetector::compare(const AgentAccess& earlier, Address address, boo
       findings_.report_missing_proxy_fence(earlier, later, address);
     }
   }
-  
+
   const bool follows = is_ordered_for_all || earlier.agent == current_.agent;
   return follows && (current_.writes() || !earlier.writes());
 }
@@ -282,11 +288,12 @@ void AsyncRaceDetector::on(const event::TensorWait& wait) {
     clocks_.complete(wait.warp, all_lanes, agents.tensor[index], agents.tensor_operations[index]);
   // A warp's loads and stores finish in order.
   if (wait.agent == Agent::tensor_load && agents.stores_before_last_load != 0)
-    clocks_.complete(wait.warp, all_lanes, agents.tensor[tensor_index(Agent::tensor_store)], agents.stores_before_last_load);
+    clocks_.complete(wait.warp, all_lanes, agents.tensor[tensor_index(Agent::tensor_store)],
+                     agents.stores_before_last_load);
 }
 
-// No warp's wgmma finishes before all four have started it. CUTLASS relies on that when one thread releases a stage from
-// which the whole warpgroup has loaded A.
+// No warp's wgmma finishes before all four have started it. CUTLASS relies on that when one thread releases a stage
+// from which the whole warpgroup has loaded A.
 void AsyncRaceDetector::on(const event::WarpgroupProduct& product) {
   for (Warp* warp : product.warps) {
     warps_[warp->index_in_cluster].accumulators[product.op.offset] =
@@ -297,9 +304,11 @@ void AsyncRaceDetector::on(const event::WarpgroupProduct& product) {
 
 void AsyncRaceDetector::on(const event::AccumulatorUse& use) {
   const Warp& warp = use.warp;
-  const auto product = warps_[warp.index_in_cluster].accumulators.extract(use.op.offset);
-  if (product.empty()) return;
-  const AgentAccess& wgmma = product.mapped();
+  std::map<s64, AgentAccess>& accumulators = warps_[warp.index_in_cluster].accumulators;
+  const auto found = accumulators.find(use.set);
+  if (found == accumulators.end()) return;
+  const AgentAccess wgmma = found->second;
+  if (use.copied_to != 0) return void(accumulators[use.copied_to] = wgmma);
   if (wgmma.tick <= clocks_.of(wgmma.warp, warp.active)[wgmma.agent].reads) return;
   findings_.report_accumulator_use(wgmma, thread_access(warp, use.op, warp.active, AccessKind::load));
   clocks_.complete(warp, all_lanes, wgmma.agent, wgmma.tick);

@@ -62,7 +62,7 @@ class AsyncRaceDetector {
   struct WarpAgents {
     Lanes<u32> bulk_groups;
     LaneMask lanes_with_bulk_groups = 0;
-    u32 wgmma = no_agent;  ///< Only the first warp of a warpgroup has it.
+    u32 wgmma = no_agent;                                     ///< Only the first warp of a warpgroup has it.
     std::array<u32, 3> tensor{no_agent, no_agent, no_agent};  ///< From Agent::tensor_core on.
     std::array<u32, 3> tensor_operations{};
     u32 stores_before_last_load = 0;

@@ -43,8 +43,8 @@ const std::shared_ptr<const WarpClock>& ClusterClocks::snapshot(u32 warp) {
   if (!state.snapshot) {
     const auto count = static_cast<u32>(warps_.size());
     const WarpClock& clock = state.clock;
-    state.snapshot = std::make_shared<const WarpClock>(
-        WarpClock{clock.all_lanes.first(count), clock.some_lanes.first(clock.informed != 0 ? count : 0), clock.informed});
+    state.snapshot = std::make_shared<const WarpClock>(WarpClock{
+        clock.all_lanes.first(count), clock.some_lanes.first(clock.informed != 0 ? count : 0), clock.informed});
   }
   return state.snapshot;
 }
@@ -136,7 +136,8 @@ void ClusterClocks::fence_proxy(const Warp& warp) {
   update(state, all_lanes, all_lanes, [&](AgentClock& clock) {
     for (u32 other = 0; other < warps_.size(); ++other) {
       Knowledge& known = clock.at(other);
-      known.fenced = other == warp.index_in_cluster ? tick : std::max(known.fenced, known.lanes != 0 ? known.reads : known.writes);
+      known.fenced =
+          other == warp.index_in_cluster ? tick : std::max(known.fenced, known.lanes != 0 ? known.reads : known.writes);
     }
   });
 }

@@ -22,9 +22,9 @@ class Warp;
 
 /// How much of one agent's work is known to have happened.
 struct Knowledge {
-  u32 reads = 0;       ///< The last tick whose reads are known, and whose writes by `lanes` are.
-  u32 writes = 0;      ///< The last tick whose writes by all lanes are known.
-  u32 fenced = 0;      ///< The last tick whose writes a fence.proxy.async has followed.
+  u32 reads = 0;   ///< The last tick whose reads are known, and whose writes by `lanes` are.
+  u32 writes = 0;  ///< The last tick whose writes by all lanes are known.
+  u32 fenced = 0;  ///< The last tick whose writes a fence.proxy.async has followed.
   LaneMask lanes = 0;
 
   [[nodiscard]] bool covers(u32 tick, LaneMask by, bool is_write) const {

@@ -79,7 +79,8 @@ class ExtentMeter final : public Check {
       include({request.region, request.origin + request.low, static_cast<u32>(request.high - request.low)});
     }
     void include(const MemorySpan& span) {
-      if (AccessedRange* range = meter_.range_of(*span.region)) range->include(span.position(), span.position() + span.bytes);
+      if (AccessedRange* range = meter_.range_of(*span.region))
+        range->include(span.position(), span.position() + span.bytes);
     }
 
     ExtentMeter& meter_;

@@ -70,7 +70,8 @@ class FootprintRecorder::Observer {
   void on(const event::Store& store) { add(store); }
   void on(const event::Atomic& atomic) { add(atomic); }
   void on(const event::BulkAccess& bulk) {
-    const auto strength = bulk.kind == AccessKind::atomic ? MemoryAccess::Strength::atomic : MemoryAccess::Strength::weak;
+    const auto strength =
+        bulk.kind == AccessKind::atomic ? MemoryAccess::Strength::atomic : MemoryAccess::Strength::weak;
     for (const MemorySpan& span : bulk.spans) {
       if (span.region->is_shared()) return;
       if (!span.region->is_watched) continue;
@@ -92,14 +93,20 @@ class FootprintRecorder::Observer {
     Sets sets;
   };
 
-  [[gnu::always_inline]] const Sets& sets_of(const Warp& warp, const Op& op, const MemoryAccess& access, const Region& region) {
+  [[gnu::always_inline]] const Sets& sets_of(const Warp& warp, const Op& op, const MemoryAccess& access,
+                                             const Region& region) {
     const Grid& grid = warp.block.grid;
     Recent& recent = recent_[reinterpret_cast<std::uintptr_t>(&op) / sizeof(Op) % recent_.size()];
     const bool is_early = recorder_.starts_early_ && !has_waited_;
     if (recent.op != &op || recent.kind != access.kind || recent.is_early != is_early || recent.base != region.base ||
         recent.run_number != grid.run_number) [[unlikely]] {
-      recent = {&op, grid.run_number, region.base, is_early, access.kind,
-                recorder_.sets_for(region.base, grid.program.source_of(warp.user_op(op)).place, use_of(access), is_early)};
+      recent = {
+          &op,
+          grid.run_number,
+          region.base,
+          is_early,
+          access.kind,
+          recorder_.sets_for(region.base, grid.program.source_of(warp.user_op(op)).place, use_of(access), is_early)};
       if (region.host_visible &&
           (access.strength == MemoryAccess::Strength::is_volatile || access.scope == Scope::system))
         recorder_.talks_to_host_ = true;

@@ -106,7 +106,8 @@ void HappensBefore::forget_releases() {
 
 u64 HappensBefore::bytes() const {
   // Vectors hold up to twice their contents, and a hash table's node has some overhead.
-  return release_count_ * 2 * sizeof(Release) + locations_.size() * (sizeof(Location) + 48) + releases_.size() * 80 + barrier_views_.size() * (sizeof(ThreadView) + 64);
+  return release_count_ * 2 * sizeof(Release) + locations_.size() * (sizeof(Location) + 48) + releases_.size() * 80 +
+         barrier_views_.size() * (sizeof(ThreadView) + 64);
 }
 
 void HappensBefore::enter_block(u64 block) {
@@ -162,10 +163,10 @@ void HappensBefore::apply(const RaceEvent& event) {
       fence(event.warp, event.lanes, event.kind == Kind::device_fence);
       break;
     case Kind::arrive:
- case Kind::wait:
- pass_through_barrier(event);
- break;
- default:
+    case Kind::wait:
+      pass_through_barrier(event);
+      break;
+    default:
       break;
   }
 }
@@ -296,7 +297,8 @@ void HappensBefore::release(u8 warp, LaneMask lanes, Address location) {
   known.add(location, ++now_);
   const HeldLock lock = order.locks.empty() ? HeldLock{} : order.locks[first_lane(lanes)];
   releases_[first_of_cluster_].push_back({now_, location, view.block_fence, view.device_fence, block_->barrier,
-                                      order.last_sync, lanes, warp, block_number_, block_->clocks[warp], lock.location == location ? lock : HeldLock{}});
+                                          order.last_sync, lanes, warp, block_number_, block_->clocks[warp],
+                                          lock.location == location ? lock : HeldLock{}});
   ++release_count_;
 }
 
@@ -328,7 +330,8 @@ Ordering HappensBefore::ordering_of(const AccessEpoch& earlier, unsigned earlier
         return Ordering::by_barrier;
     }
   }
-  if (const WarpClock* clock = block_->clocks[warp].get(); clock != nullptr && earlier.block - first_of_cluster_ < blocks_per_cluster_) {
+  if (const WarpClock* clock = block_->clocks[warp].get();
+      clock != nullptr && earlier.block - first_of_cluster_ < blocks_per_cluster_) {
     if (is_covered(clock->of(lane == any_lane ? 0 : lane_bit(lane)), earlier, earlier_lane, was_read))
       return Ordering::by_release;
   }
@@ -364,7 +367,8 @@ Ordering HappensBefore::ordering_through_memory(const AccessEpoch& earlier, unsi
     return holds_lock ? Ordering::unfenced_lock : Ordering::unfenced_wait;
 
   const HeldLock& other = release.unlocked;
-  const bool was_unfenced = earlier.block == release.block && earlier.warp == release.warp && earlier.time >= other.taken &&
+  const bool was_unfenced = earlier.block == release.block && earlier.warp == release.warp &&
+                            earlier.time >= other.taken &&
                             earlier.time < (same_block ? other.block_fence : other.device_fence);
   return holds_lock && was_unfenced ? Ordering::unfenced_other_lock : Ordering::by_release;
 }

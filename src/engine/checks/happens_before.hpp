@@ -62,11 +62,11 @@ struct AccessEpoch {
 /// Whether one access happens before another, and why.
 enum class Ordering : u8 {
   none,
-  by_barrier,           ///< Also by program order, or by the synchronization of a warp.
-  by_release,  ///< Through a barrier for part of a block or for a cluster, or a flag or a lock with its fences.
-  assumed,              ///< The history is too short to tell.
-  unfenced_wait,        ///< Through a flag, but the later thread has no acquire fence.
-  unfenced_lock,        ///< Through a lock, but the later thread has no acquire fence.
+  by_barrier,     ///< Also by program order, or by the synchronization of a warp.
+  by_release,     ///< Through a barrier for part of a block or for a cluster, or a flag or a lock with its fences.
+  assumed,        ///< The history is too short to tell.
+  unfenced_wait,  ///< Through a flag, but the later thread has no acquire fence.
+  unfenced_lock,  ///< Through a lock, but the later thread has no acquire fence.
   unfenced_other_lock,  ///< Through a lock that the threads could take in either order, and the earlier has no such
                         ///< fence.
 };
@@ -91,7 +91,7 @@ class HappensBefore {
   /// Applies the release or the acquire that a volatile or atomic access implies.
   void apply_strong_access(const RaceLog& log, const RaceEvent& event);
 
-  [[nodiscard]] AccessEpoch current_epoch(u8 warp) const ;
+  [[nodiscard]] AccessEpoch current_epoch(u8 warp) const;
 
   /// How an earlier access by another thread is ordered with what this lane of the current block does now.
   [[nodiscard]] Ordering ordering_of(const AccessEpoch& earlier, unsigned earlier_lane, bool was_read, u8 warp,
@@ -147,7 +147,8 @@ class HappensBefore {
   void note_lock(u8 warp, LaneMask lanes, Address location, bool is_taken);
   [[nodiscard]] Address location_of(Address address) const;
   /// Whether a clock of a warp in the earlier access's cluster covers it.
-  [[nodiscard]] bool is_covered(const AgentClock& clock, const AccessEpoch& earlier, unsigned earlier_lane, bool was_read) const;
+  [[nodiscard]] bool is_covered(const AgentClock& clock, const AccessEpoch& earlier, unsigned earlier_lane,
+                                bool was_read) const;
   [[nodiscard]] Ordering ordering_through_memory(const AccessEpoch& earlier, unsigned earlier_lane, u8 warp,
                                                  unsigned lane) const;
   [[nodiscard]] Publication find_publication(const AccessEpoch& earlier, unsigned earlier_lane,
@@ -161,7 +162,8 @@ class HappensBefore {
   std::unique_ptr<BlockOrder> block_;
   std::unordered_map<u64, std::unique_ptr<BlockOrder>> parked_blocks_;
   std::unique_ptr<BlockOrder> spare_block_;
-  std::unordered_map<u64, std::vector<Release>> releases_;  ///< Keyed by the first block of a cluster, in the order of time.
+  std::unordered_map<u64, std::vector<Release>>
+      releases_;  ///< Keyed by the first block of a cluster, in the order of time.
   std::unordered_map<Address, Location> locations_;
   std::unordered_map<Address, std::unique_ptr<ThreadView>> barrier_views_;
   u64 release_count_ = 0;

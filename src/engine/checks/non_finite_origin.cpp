@@ -79,7 +79,8 @@ class NonFiniteTracker {
     if (info.guard) lanes &= warp.predicate(info.guard->slot) ^ (info.guard_negated ? all_lanes : 0);
     pass_on(warp, info, lanes);
     if (info.flow != UndefinedFlow::memory && info.flow != UndefinedFlow::collective &&
-        info.flow != UndefinedFlow::copy && info.flow != UndefinedFlow::own_event && info.flow != UndefinedFlow::matrix_permutation)
+        info.flow != UndefinedFlow::copy && info.flow != UndefinedFlow::own_event &&
+        info.flow != UndefinedFlow::matrix_permutation)
       begin(warp, instruction.op, lanes);
   }
 
@@ -178,7 +179,8 @@ class NonFiniteTracker {
   /// Gives an op's results the origin of an input. An op that exchanges values may take it from any lane.
   void pass_on(const Warp& warp, const OpInfo& info, LaneMask lanes) {
     std::vector<LaneOrigins>& registers = origins_in(*warp.frame);
-    const bool mixes_lanes = info.flow == UndefinedFlow::own_event || info.flow == UndefinedFlow::collective || info.flow == UndefinedFlow::matrix_product ||
+    const bool mixes_lanes = info.flow == UndefinedFlow::own_event || info.flow == UndefinedFlow::collective ||
+                             info.flow == UndefinedFlow::matrix_product ||
                              info.flow == UndefinedFlow::matrix_permutation;
     LaneOrigins results;
     OriginPointer any;

@@ -45,8 +45,9 @@ const char* hint_for_operation(const RacingAccess& operation, const RacingAccess
       return "order the thread's access before the operation starts, with a barrier or an mbarrier that the thread "
              "arrives at afterwards; one lane's arrival covers the writes of the others only after __syncwarp()";
     case Agent::async_copy:
-      return "commit the copy and wait for its group first, with __pipeline_wait_prior() or wait_group, or wait for its "
- "mbarrier; __syncthreads() does not wait for a copy";
+      return "commit the copy and wait for its group first, with __pipeline_wait_prior() or wait_group, or wait for "
+             "its "
+             "mbarrier; __syncthreads() does not wait for a copy";
     case Agent::bulk_copy:
     case Agent::remote_store:
       return access.agent == operation.agent && access.traits.writes()
@@ -65,7 +66,8 @@ const char* hint_for_operation(const RacingAccess& operation, const RacingAccess
     case Agent::tensor_store:
       break;
   }
-  return "the warp must call tcgen05.wait::ld or tcgen05.wait::st, and then signal a barrier that this thread waits for";
+  return "the warp must call tcgen05.wait::ld or tcgen05.wait::st, and then signal a barrier that this thread waits "
+         "for";
 }
 
 // A race is reported once for each pair of lines, whichever way it is found.
@@ -78,9 +80,11 @@ FindingSet::Key race_key(const Grid& grid, const Op& a, const Op& b, Address add
 Finding race_finding(const Grid& grid, const RacingAccess& access, const RacingAccess& other, Address address,
                      const std::string& rest, std::string hint, std::string other_role) {
   const Buffer buffer = buffer_near(grid, address);
-  const u32 unit = other.size == 0 || access.size == 0 ? std::max(other.size, access.size) : std::min(other.size, access.size);
+  const u32 unit =
+      other.size == 0 || access.size == 0 ? std::max(other.size, access.size) : std::min(other.size, access.size);
   const std::string element = buffer.name.empty() ? "freed memory" : buffer.element(address, unit);
-  const std::string starts = access.agent == Agent::thread ? "" : fmt::format("starts a {} that ", name_of(access.agent));
+  const std::string starts =
+      access.agent == Agent::thread ? "" : fmt::format("starts a {} that ", name_of(access.agent));
   Finding finding = finding_at(grid, access.block, {access.op, access.thread}, FindingKind::race,
                                fmt::format("{} {}{} {}{}", describe_thread(grid, access.block, access.thread), starts,
                                            verb_of(access.traits.kind), element, rest),
@@ -104,8 +108,9 @@ std::string at_other_line(const Grid& grid, const RacingAccess& access, const Ra
 }  // namespace
 
 const char* name_of(Agent agent) {
-  constexpr auto names = std::to_array<const char*>({"thread", "cp.async copy", "bulk copy", "st.async store", "bulk copy", "wgmma",
-                                                     "tcgen05 operation", "tcgen05.ld", "tcgen05.st"});
+  constexpr auto names =
+      std::to_array<const char*>({"thread", "cp.async copy", "bulk copy", "st.async store", "bulk copy", "wgmma",
+                                  "tcgen05 operation", "tcgen05.ld", "tcgen05.st"});
   return names[static_cast<u8>(agent)];
 }
 
@@ -142,15 +147,16 @@ void report_async_race(const Grid& grid, const RacingAccess& earlier, const Raci
   const std::string other = other_thread(grid, later, earlier), line = at_other_line(grid, later, earlier);
   const char* operation = earlier.agent == Agent::async_copy ? "asynchronous copy" : name_of(earlier.agent);
   const bool by_thread = earlier.agent == Agent::thread;
-  const std::string rest =
-      by_thread ? fmt::format(" and {} {} it{}, with nothing to order the two", other, verb_of(earlier.traits.kind), line)
-                : fmt::format(" while the {} that {} started{} may still be {} it", operation, other, line,
-                              earlier.traits.writes() ? "writing" : "reading");
+  const std::string rest = by_thread ? fmt::format(" and {} {} it{}, with nothing to order the two", other,
+                                                   verb_of(earlier.traits.kind), line)
+                                     : fmt::format(" while the {} that {} started{} may still be {} it", operation,
+                                                   other, line, earlier.traits.writes() ? "writing" : "reading");
   const std::string role = by_thread ? fmt::format("{} {} it here", other, verb_of(earlier.traits.kind))
                                      : fmt::format("{} starts the {} here", other, operation);
   Finding finding = race_finding(grid, later, earlier, address, rest, hint_for_operation(earlier, later), role);
   for (const Op* wait : waits)
-    add_related_op(grid, wait, "this wait for an mbarrier does not order the two; check its stage and its parity", finding);
+    add_related_op(grid, wait, "this wait for an mbarrier does not order the two; check its stage and its parity",
+                   finding);
   findings.add(key, std::move(finding));
 }
 

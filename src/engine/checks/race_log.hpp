@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "engine/memory/request.hpp"
 #include "engine/checks/cluster_clocks.hpp"
+#include "engine/memory/request.hpp"
 
 namespace warpgauge::engine {
 
@@ -34,14 +34,15 @@ struct RaceEvent {
     enter_block,  ///< The events that follow belong to the block whose number is in `address`.
     leave_block,
     access,
-    bulk_access,  ///< One lane accesses as many bytes as `offsets` says.
+    bulk_access,      ///< One lane accesses as many bytes as `offsets` says.
     ordering_access,  ///< A volatile or atomic access that is logged only because it may order other accesses.
     block_barrier,
     synchronize_lanes,
     converge_lanes,
     block_fence,
     device_fence,
-    /// These two pass on flags and fences through the barrier object at `address`. Clocks order the accesses themselves.
+    /// These two pass on flags and fences through the barrier object at `address`. Clocks order the accesses
+    /// themselves.
     arrive,
     wait,
     clock,  ///< The warp's tick is now `address`. Unless `offsets` is none, it is the index of the warp's new clock.

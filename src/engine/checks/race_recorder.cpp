@@ -11,7 +11,7 @@ using Kind = RaceEvent::Kind;
 constexpr std::size_t max_shared_log_events = 8192;
 constexpr u64 shared_history_bytes = u64{8} << 20;
 
-// A write that no thread waits for is followed only for this many later ranges.
+// The older half of the writes that no thread has waited for is forgotten when there are this many.
 constexpr std::size_t max_pending_bulk_writes = 4096;
 
 // In a cluster of several blocks, cluster scope counts as device scope.
@@ -68,7 +68,8 @@ RaceRecorder::RaceRecorder(RaceCheck& check, Cluster& cluster)
       has_several_blocks_(cluster.blocks.size() > 1),
       unconverged_reads_(cluster.warp_count()) {
   for (const auto& block : cluster.blocks) copies_.emplace_back(*block);
-  if (cluster.grid.program.has_partial_barriers || has_several_blocks_) agents_ = std::make_unique<AsyncRaceDetector>(cluster);
+  if (cluster.grid.program.has_partial_barriers || has_several_blocks_)
+    agents_ = std::make_unique<AsyncRaceDetector>(cluster);
 }
 
 AsyncOperations& RaceRecorder::copies_of(const Warp& warp) { return copies_[warp.block.rank]; }
@@ -93,8 +94,18 @@ void RaceRecorder::on(const event::BlockResume& resume) {
 
 void RaceRecorder::on(const event::BlockEnd& end) {
   if (agents_) agents_->on(end);
+  complete_bulk_writes([&](const PendingBulkWrite& write) { return &write.warp->block == &end.block; });
   if (--running_blocks_ == 0) close_shared();
   enter(global_, end.block).events.push_back({.kind = Kind::leave_block});
+}
+
+template <class IsDone>
+void RaceRecorder::complete_bulk_writes(const IsDone& is_done) {
+  if (bulk_writes_.empty()) return;
+  for (const PendingBulkWrite& write : bulk_writes_) {
+    if (is_done(write)) log_bulk_access(*write.warp, write.event, write.digest);
+  }
+  std::erase_if(bulk_writes_, is_done);
 }
 
 RaceLog& RaceRecorder::enter(LogWriter& writer, const Block& block) {
@@ -154,7 +165,8 @@ template <class Event>
     accessed_global_ = true;
   }
   has_strong_accesses_ |= is_strong;
-  if (is_strong && has_fenced_) append_ordering_access(enter(is_shared ? global_ : shared_, warp), warp, op, access, request);
+  if (is_strong && has_fenced_)
+    append_ordering_access(enter(is_shared ? global_ : shared_, warp), warp, op, access, request);
   limit_logs();
 }
 
@@ -181,11 +193,12 @@ void RaceRecorder::on(const event::AsyncCopyStart& copy) { log_access(copy, &cop
 void RaceRecorder::on(const event::AsyncCopyEnd& copy) { log_access(copy, &copy.digests); }
 
 // A bulk copy's access to global memory is logged as one by its thread: when it starts, and for a write again when the
-// thread has waited for it.
+// thread has waited for it or its block has ended.
 void RaceRecorder::on(const event::BulkAccess& access) {
   if (access.spans.front().region->is_shared()) return agents_->on(access);
   Warp& warp = access.warp;
-  const auto strength = access.kind == AccessKind::atomic ? MemoryAccess::Strength::atomic : MemoryAccess::Strength::weak;
+  const auto strength =
+      access.kind == AccessKind::atomic ? MemoryAccess::Strength::atomic : MemoryAccess::Strength::weak;
   RaceEvent event = warp_event(Kind::bulk_access, warp, access.lanes);
   event.traits = AccessTraits::of(access.kind, strength);
   event.op = &warp.user_op(access.op);
@@ -196,7 +209,8 @@ void RaceRecorder::on(const event::BulkAccess& access) {
     const u16 digest = access.kind == AccessKind::store ? digest_of(span) : 0;
     log_bulk_access(warp, event, digest);
     if (access.agent != Agent::bulk_group) continue;
-    if (bulk_writes_.size() == max_pending_bulk_writes) bulk_writes_.pop_front();
+    if (bulk_writes_.size() == max_pending_bulk_writes)
+      bulk_writes_.erase(bulk_writes_.begin(), bulk_writes_.begin() + max_pending_bulk_writes / 2);
     bulk_writes_.push_back({&warp, warp.open_groups(AsyncGroup::bulk)[first_lane(access.lanes)], event, digest});
   }
 }
@@ -217,11 +231,9 @@ void RaceRecorder::on(const event::AsyncWait& wait) {
   copies_of(warp).complete_groups(wait);
   if (agents_) agents_->on(wait);
   if (wait.group != AsyncGroup::bulk || wait.reads_only) return;
-  std::erase_if(bulk_writes_, [&](const PendingBulkWrite& write) {
-    const bool is_done = write.warp == &warp && (write.event.lanes & warp.active) != 0 &&
-                         warp.has_waited_for(wait.group, first_lane(write.event.lanes), write.group, wait.groups_left);
-    if (is_done) log_bulk_access(warp, write.event, write.digest);
-    return is_done;
+  complete_bulk_writes([&](const PendingBulkWrite& write) {
+    return write.warp == &warp && (write.event.lanes & warp.active) != 0 &&
+           warp.has_waited_for(wait.group, first_lane(write.event.lanes), write.group, wait.groups_left);
   });
 }
 
@@ -244,7 +256,8 @@ void RaceRecorder::on(const event::WarpSync& sync) {
   const bool has_reads = (unconverged_reads_[warp.index_in_cluster] & sync.lanes) != 0;
   unconverged_reads_[warp.index_in_cluster] &= ~sync.lanes;
   if (sync.orders_memory) {
-    log_in_both(warp, warp_event(Kind::synchronize_lanes, warp, (warp.live & ~sync.lanes) == 0 ? all_lanes : sync.lanes));
+    log_in_both(warp,
+                warp_event(Kind::synchronize_lanes, warp, (warp.live & ~sync.lanes) == 0 ? all_lanes : sync.lanes));
   } else if (has_reads) {
     // A shuffle or a vote orders no writes, but it does show that the lanes' earlier reads have completed.
     log_in_both(warp, warp_event(Kind::converge_lanes, warp, sync.lanes));
@@ -254,7 +267,8 @@ void RaceRecorder::on(const event::WarpSync& sync) {
 [[gnu::noinline]] void RaceRecorder::log_fence(const Warp& warp, Scope scope) {
   has_fenced_ = true;
   if (agents_) agents_->clocks().fence(warp);
-  log_in_both(warp, warp_event(is_within_block(warp, scope) ? Kind::block_fence : Kind::device_fence, warp, warp.active));
+  log_in_both(warp,
+              warp_event(is_within_block(warp, scope) ? Kind::block_fence : Kind::device_fence, warp, warp.active));
 }
 
 void RaceRecorder::on(const event::ProxyFence& fence) {
@@ -298,7 +312,9 @@ void RaceRecorder::limit_logs() {
 
 // Between two barriers there are often only reads, or only atomics, and then nothing can race.
 void RaceRecorder::close_shared() {
-  const auto is_private = [&] { return !has_several_blocks_ && private_words_.all_private(shared_log_, first_block_.shared); };
+  const auto is_private = [&] {
+    return !has_several_blocks_ && private_words_.all_private(shared_log_, first_block_.shared);
+  };
   if (shared_replay_begun_ || (shared_written_ && shared_not_only_atomics_ && !is_private())) {
     replay_shared();
     shared_races_.finish(cluster_.grid, first_block_.worker->chunk_result().findings);

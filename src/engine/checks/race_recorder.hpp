@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "engine/checks/async_operations.hpp"
 #include "engine/checks/async_race_detector.hpp"
@@ -73,6 +73,8 @@ class RaceRecorder {
   void log_access(const Event& event, const ValueDigests* digests);
   void log_needed_lanes(const event::Load& load, LaneMask lanes);
   void log_bulk_access(const Warp& warp, RaceEvent event, u16 digest);
+  template <class IsDone>
+  void complete_bulk_writes(const IsDone& is_done);
   void log_fence(const Warp& warp, Scope scope);
   void log_in_both(const Warp& warp, const RaceEvent& event);
   /// Returns the log, ready for an event of this block, or for an access by this warp.
@@ -91,7 +93,7 @@ class RaceRecorder {
   const bool has_several_blocks_;
   std::vector<AsyncOperations> copies_;        ///< Indexed by rank.
   std::unique_ptr<AsyncRaceDetector> agents_;  ///< Null unless the kernel needs vector clocks.
-  std::deque<PendingBulkWrite> bulk_writes_;
+  std::vector<PendingBulkWrite> bulk_writes_;
   LogWriter global_;
   u32 running_blocks_ = 0;
   bool has_fenced_ = false;

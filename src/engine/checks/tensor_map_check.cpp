@@ -41,8 +41,9 @@ class TensorMapObserver {
     report_once(warp.block, at, FindingKind::race, [&](Finding& finding, const std::string& who) {
       finding.message = who + " uses a tensor map that its block has changed, with no tensormap proxy fence that " +
                         (change.is_released ? "acquires" : "releases") + " the change";
-      finding.hint = "follow the change with fence.proxy.tensormap::generic.release, or make it with "
-                     "tensormap.cp_fenceproxy, and execute fence.proxy.tensormap::generic.acquire before the copy";
+      finding.hint =
+          "follow the change with fence.proxy.tensormap::generic.release, or make it with "
+          "tensormap.cp_fenceproxy, and execute fence.proxy.tensormap::generic.acquire before the copy";
       add_related_op(warp.grid(), change.op, "the map is changed here", finding);
     });
   }

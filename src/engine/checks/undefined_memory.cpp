@@ -31,8 +31,6 @@ u8* flags_at(const Request& request, Address address) {
   return request.region->initialized + (address - request.region->base);
 }
 
-
-
 // Padding is shorter than the struct's alignment, so written bytes lie close before it.
 bool may_be_padding(const MemorySpan& span) {
   const u64 before = std::min<u64>(span.address % 16, span.position());

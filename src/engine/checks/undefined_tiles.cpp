@@ -48,8 +48,10 @@ void UndefinedValueTracker::on(const event::BulkCopy& copy) {
     if (to.region->initialized == nullptr) continue;
     if (!copy.reduces) {
       std::memset(flags_of(to), 1, to.bytes);
-    } else if (const MemorySpan first{to.region, to.address, std::min(to.bytes, 4U)}; none_written(flags_of(first), first.bytes)) {
-      report_use(copy.warp, copy.op, copy.lane, mark_for(copy.warp, copy.op, copy.lane, first), "is updated atomically");
+    } else if (const MemorySpan first{to.region, to.address, std::min(to.bytes, 4U)};
+               none_written(flags_of(first), first.bytes)) {
+      report_use(copy.warp, copy.op, copy.lane, mark_for(copy.warp, copy.op, copy.lane, first),
+                 "is updated atomically");
     }
   }
   if (std::ranges::all_of(copy.from, [](const MemorySpan& span) { return is_initialized(span); })) return;
@@ -73,7 +75,8 @@ void UndefinedValueTracker::copy_marks(const event::BulkCopy& copy, const Memory
       if (to.region->is_shared()) {
         store_shared_mark(target, mark_for(copy.warp, copy.op, copy.lane, word));
       } else if ((is_all_unwritten || shared_marks_.contains(word.address)) &&
-                 store_global_mark(copy.warp, copy.op, copy.lane, target, mark_for(copy.warp, copy.op, copy.lane, word))) {
+                 store_global_mark(copy.warp, copy.op, copy.lane, target,
+                                   mark_for(copy.warp, copy.op, copy.lane, word))) {
         note_undefined_results(copy.warp.grid(), target.address, target.address + target.bytes);
       }
     }
@@ -155,7 +158,8 @@ void UndefinedValueTracker::on(const event::TensorTransfer& transfer) {
   const unsigned last = transfer.packs ? 1 : 0;
   const u16* word = transfer.words.data();
   for (const Operand& reg : transfer.registers) {
-    const Marks* stored = transfer.kind == AccessKind::store && warp.is_traced() ? &marks_in(*warp.frame)[reg] : nullptr;
+    const Marks* stored =
+        transfer.kind == AccessKind::store && warp.is_traced() ? &marks_in(*warp.frame)[reg] : nullptr;
     for (unsigned lane = 0; lane < warp_size; ++lane, ++word) {
       if (transfer.kind == AccessKind::store) {
         marks[*word] = marks[*word + last] = stored != nullptr ? (*stored)[lane] : 0;

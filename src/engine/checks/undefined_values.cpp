@@ -71,9 +71,9 @@ Finding describe(const UndefinedValueTracker::Origin& origin, const char* use) {
       block.grid, block.number, at, FindingKind::uninitialized_read,
       fmt::format("{} reads {}, which nothing has written, and the value {}", who,
                   buffer.element(origin.address, origin.size), use),
-      window_of(origin.address) == Window::tensor
-          ? "tensor memory starts out undefined; turn off enable-input-d in a tile's first tcgen05.mma, and read only the "
-            "columns that were written"
+      window_of(origin.address) == Window::tensor ? "tensor memory starts out undefined; turn off enable-input-d in a "
+                                                    "tile's first tcgen05.mma, and read only the "
+                                                    "columns that were written"
       : window_of(origin.address) == Window::shared
           ? "shared memory starts out undefined; write every element that is read, then call __syncthreads()"
           : "cudaMalloc does not clear memory; fill the buffer with cudaMemset, cudaMemcpy or a kernel first");
@@ -91,8 +91,8 @@ class UndefinedValueCheck final : public Check {
   }
 
   void observe_cluster(Cluster& cluster) override {
- cluster.add_observer<UndefinedValueTracker>(cluster, samples_registers_);
- }
+    cluster.add_observer<UndefinedValueTracker>(cluster, samples_registers_);
+  }
 
   void end_launch(const Grid& grid, FindingSet& /*findings*/, LaunchResult& result) override {
     UndefinedResults& results = grid.memory.undefined_results;

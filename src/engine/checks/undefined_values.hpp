@@ -12,10 +12,10 @@
 // the load, when the value decides a branch, forms an address, is printed or reaches global memory. Following marks
 // needs an event for every instruction, so a warp is traced only from its first mark onwards.
 
+#include <cstring>
 #include <map>
 #include <unordered_map>
 #include <vector>
-#include <cstring>
 
 #include "engine/run/events.hpp"
 
@@ -150,8 +150,8 @@ class UndefinedValueTracker {
   std::map<std::pair<Source, const Op*>, u32> variable_marks_;
   std::vector<u8> shared_flags_;  ///< The storage of Region::initialized for the cluster's shared variables.
   std::vector<std::vector<u32>> tensor_marks_;  ///< Indexed by rank.
-  std::vector<Shadow> shadows_;   ///< Indexed by Frame::index.
-  std::vector<Origin> origins_;   ///< Indexed by mark, less one.
+  std::vector<Shadow> shadows_;                 ///< Indexed by Frame::index.
+  std::vector<Origin> origins_;                 ///< Indexed by mark, less one.
   std::unordered_map<const Op*, u32> latest_marks_;
   std::unordered_map<Address, u32> shared_marks_;  ///< The marks of undefined values that were stored to shared memory.
   std::unordered_map<u64, u32> async_copy_marks_;  ///< The marks of data in flight, keyed by the copy's id and lane.

@@ -38,7 +38,7 @@ class LastWriterCheck final : public Check {
     void on(const event::Store& store) { check_.note(store.warp, store.op, store.access, store.request); }
     void on(const event::Atomic& atomic) { check_.note(atomic.warp, atomic.op, atomic.access, atomic.request); }
 
-   void on(const event::BulkAccess& access) {
+    void on(const event::BulkAccess& access) {
       if (access.kind == AccessKind::load) return;
       for (const MemorySpan& span : access.spans) check_.note(access.warp, access.op, first_lane(access.lanes), span);
     }

@@ -122,6 +122,11 @@ include(cublaslt/functions.cmake)
 substitute_from_folder(cublaslt cublasLt MAJORS 12 13 EXPORTS cublasLt* FUNCTIONS ${cublaslt_functions}
   ALIASES cublasLtGetStatusString=cublasLtGetStatusName)
 
+# As with NVIDIA's, a handle of cuBLAS also finds the functions of cuBLASLt.
+foreach(major IN ITEMS 12 13)
+  target_link_libraries(wg_libcublas${major} PRIVATE -Wl,--no-as-needed wg_libcublaslt${major} -Wl,--as-needed)
+endforeach()
+
 include(cufft/functions.cmake)
 substitute_from_folder(cufft cufft MAJORS 11 12 EXPORTS cufft* FUNCTIONS ${cufft_functions})
 find_path(KISSFFT_INCLUDE kissfft/kissfft.hh REQUIRED)

@@ -51,14 +51,16 @@ std::optional<Diagnosis> diagnose_rank(const Warp& warp, const MemoryAccess& acc
   const u32 rank = grid.shared_layout.rank_of(static_cast<u32>(address));
   if (rank == warp.block.rank || rank >= limits::blocks_per_cluster) return std::nullopt;
   if (rank >= grid.blocks_per_cluster) {
-    return Diagnosis{.what = fmt::format("the shared memory of cluster rank {}, but the cluster's last rank is {}", rank,
-                                         grid.blocks_per_cluster - 1),
+    return Diagnosis{.what = fmt::format("the shared memory of cluster rank {}, but the cluster's last rank is {}",
+                                         rank, grid.blocks_per_cluster - 1),
                      .hint = "check the rank or the multicast mask, and the cluster size of the launch"};
   }
   if (access.space != ptx::Space::shared || access.reaches_peers) return std::nullopt;
-  return Diagnosis{.what = fmt::format("the shared memory of cluster rank {}, which this instruction cannot reach", rank),
-                   .hint = "another block's shared memory needs .shared::cluster or a generic address, and only its "
-                           "own block can wait for an mbarrier"};
+  return Diagnosis{
+      .what = fmt::format("the shared memory of cluster rank {}, which this instruction cannot reach", rank),
+      .hint =
+          "another block's shared memory needs .shared::cluster or a generic address, and only its "
+          "own block can wait for an mbarrier"};
 }
 
 Diagnosis diagnose(const Warp& warp, const MemoryAccess& access, Address address) {

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "base/symbols/demangle.hpp"
-#include "engine/run/grid.hpp"
 #include "engine/memory/tensor_memory.hpp"
+#include "engine/run/grid.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -36,7 +36,8 @@ s64 divide_down(s64 value, s64 divisor) { return value / divisor - (value % divi
 std::string Buffer::element(Address address, u32 access_size) const {
   if (window_of(base) == Window::tensor) {
     const u64 word = address - base;
-    return fmt::format("column {} of lane {} of {}", word % TensorMemory::columns, word / TensorMemory::columns, description);
+    return fmt::format("column {} of lane {} of {}", word % TensorMemory::columns, word / TensorMemory::columns,
+                       description);
   }
   const u32 unit = element_size != 0 ? element_size : access_size;
   if (unit == 0) return fmt::format("byte {} of {}", static_cast<s64>(address - base), description);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-
 #include "engine/findings/buffer_names.hpp"
 #include "engine/run/cluster.hpp"
 
@@ -46,14 +45,14 @@ Waiters waiters_of(const Warp& warp, const LaneGroup& group) {
   using State = LaneGroup::State;
   const Block& block = warp.block;
   const bool in_header = group.op->info->in_toolkit && group.frame->user_call != nullptr;
-  Waiters waiters{&block, {in_header ? group.frame->user_call : group.op, warp.thread(first_lane(group.lanes))},
-                  warp.index};
+  Waiters waiters{
+      &block, {in_header ? group.frame->user_call : group.op, warp.thread(first_lane(group.lanes))}, warp.index};
   if (group.state == State::at_barrier) {
     waiters.awaited = fmt::format(" at barrier {}, which still expects {}", group.barrier,
                                   counted(block.barriers.missing_warps(group.barrier), "warp"));
   } else if (group.state == State::at_cluster_barrier) {
-    waiters.awaited = " at the cluster's barrier, which still expects " +
-                      counted(block.cluster.barrier.missing_threads(), "thread");
+    waiters.awaited =
+        " at the cluster's barrier, which still expects " + counted(block.cluster.barrier.missing_threads(), "thread");
   } else if (group.state == State::at_wgmma) {
     waiters.cause = Cause::warpgroup;
     waiters.awaited = fmt::format(" for {} of its warpgroup to reach this wgmma",
@@ -152,11 +151,11 @@ Fault deadlock_fault(const Cluster& cluster, bool blocks_left_unstarted) {
   const std::vector<Waiters> all = waiters_in(cluster);
   const Waiters& main = *std::ranges::max_element(all, {}, &Waiters::cause);
   const char* unit = cluster.blocks.size() > 1 ? "cluster" : "block";
-  const std::string message =
-      main.cause == Cause::spin ? "waits in this loop for a change that no running thread will make"
-                                : fmt::format("waits here{}, and no thread of its {} can go on", main.awaited, unit);
-  Fault fault = block_fault(*main.block, main.at, FindingKind::deadlock, message,
-                            hint_for(main.cause, blocks_left_unstarted));
+  const std::string message = main.cause == Cause::spin
+                                  ? "waits in this loop for a change that no running thread will make"
+                                  : fmt::format("waits here{}, and no thread of its {} can go on", main.awaited, unit);
+  Fault fault =
+      block_fault(*main.block, main.at, FindingKind::deadlock, message, hint_for(main.cause, blocks_left_unstarted));
   add_other_waiters(all, &main, fault.finding);
   return fault;
 }

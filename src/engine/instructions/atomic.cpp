@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/instructions/bulk_copy.hpp"
 #include "engine/instructions/memory_order.hpp"
 #include "engine/instructions/scalar.hpp"
 #include "engine/memory/access.hpp"
@@ -10,7 +11,6 @@
 #include "engine/program/function_builder.hpp"
 #include "engine/run/block.hpp"
 #include "engine/run/worker.hpp"
-#include "engine/instructions/bulk_copy.hpp"
 
 namespace warpgauge::engine {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "engine/memory/request.hpp"
 
-
 namespace warpgauge::engine {
 
 class Decoder;

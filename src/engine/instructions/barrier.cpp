@@ -2,8 +2,8 @@
 
 #include "engine/instructions/memory_order.hpp"
 #include "engine/instructions/opcode_table.hpp"
-#include "engine/run/cluster.hpp"
 #include "engine/program/program_builder.hpp"
+#include "engine/run/cluster.hpp"
 #include "engine/tma/instructions.hpp"
 
 namespace warpgauge::engine {

@@ -7,9 +7,9 @@
 #include "engine/instructions/atomic.hpp"
 #include "engine/instructions/bulk_transfer.hpp"
 #include "engine/instructions/memory_order.hpp"
+#include "engine/program/program_builder.hpp"
 #include "engine/run/block.hpp"
 #include "engine/tma/instructions.hpp"
-#include "engine/program/program_builder.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -84,11 +84,12 @@ void run_remote_store(Warp& warp, const Op& op, unsigned lane) {
     std::memcpy(&bytes[size], &value, store.element_bytes);
     size += store.element_bytes;
   }
-  write_shared(warp, op, lane, store.destination, {size, size, static_cast<u8>(size)}, [&](const MemorySpan& to, Address) {
-    store.reduction.apply_or_copy(to.host(), bytes.data(), size);
-    warp.block.observers.emit<event::BulkCopy>(warp, op, lane, std::span<const MemorySpan>(), std::span(&to, 1),
-                                               static_cast<bool>(store.reduction));
-  });
+  write_shared(warp, op, lane, store.destination, {size, size, static_cast<u8>(size)},
+               [&](const MemorySpan& to, Address) {
+                 store.reduction.apply_or_copy(to.host(), bytes.data(), size);
+                 warp.block.observers.emit<event::BulkCopy>(warp, op, lane, std::span<const MemorySpan>(),
+                                                            std::span(&to, 1), static_cast<bool>(store.reduction));
+               });
 }
 
 BulkReduction take_reduction(Decoder& decoder, bool in_global) {

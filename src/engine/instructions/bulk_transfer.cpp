@@ -41,8 +41,7 @@ void write_shared(Warp& warp, const Op& op, unsigned lane, const SharedDestinati
   const auto rank_of = [&](Address address) { return warp.grid().shared_layout.rank_of(static_cast<u32>(address)); };
   const Address data = destination.data.in(warp, op, lane), named_mbarrier = destination.mbarrier.in(warp, op, lane);
   const auto write_to = [&](Address address, Address mbarrier_address) {
-    const MemorySpan span =
-        shared_span(warp, op, lane, destination.kind, address, extent.bytes, extent.alignment);
+    const MemorySpan span = shared_span(warp, op, lane, destination.kind, address, extent.bytes, extent.alignment);
     Mbarrier mbarrier(warp, op, lane_bit(lane), mbarrier_address, mbarrier::complete_bytes);
     if ((rank_of(address) ^ rank_of(mbarrier_address)) > (destination.signals_pair ? 1U : 0U)) {
       throw invalid_operation_fault(warp, op, lane, "writes to one block, but signals an mbarrier in another",
@@ -55,8 +54,8 @@ void write_shared(Warp& warp, const Op& op, unsigned lane, const SharedDestinati
     mbarrier.complete_bytes(extent.transaction_bytes);
   };
   if (!destination.multicast_mask && !extent.multicast_mask) return write_to(data, named_mbarrier);
-  const u32 mask = extent.multicast_mask ? *extent.multicast_mask
-                                         : static_cast<u16>(destination.multicast_mask.in(warp, op, lane));
+  const u32 mask =
+      extent.multicast_mask ? *extent.multicast_mask : static_cast<u16>(destination.multicast_mask.in(warp, op, lane));
   for (const unsigned rank : EachLane(mask)) {
     const u32 signalled = destination.signals_pair ? (rank & ~1U) | (rank_of(named_mbarrier) & 1) : rank;
     write_to(cluster.in_rank(data, rank), cluster.in_rank(named_mbarrier, signalled));

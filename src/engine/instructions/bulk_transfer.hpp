@@ -22,8 +22,6 @@ MemorySpan global_span(Warp& warp, const Op& op, unsigned lane, AccessKind kind,
 /// Adds one copy of these ranges of global memory to the counters of the op's site.
 void count_bulk_copy(Warp& warp, const Op& op, std::span<const MemorySpan> spans);
 
-
-
 /// The operands that say where in the cluster an operation writes, and which mbarriers it signals.
 struct SharedDestination {
   LaneAddress data;
@@ -43,6 +41,6 @@ struct SharedWrite {
 
 /// For each destination block, calls `write` with the range to fill, announces the access, and signals the mbarrier.
 void write_shared(Warp& warp, const Op& op, unsigned lane, const SharedDestination& destination,
-                     const SharedWrite& extent, const std::function<void(const MemorySpan&, Address mbarrier)>& write);
+                  const SharedWrite& extent, const std::function<void(const MemorySpan&, Address mbarrier)>& write);
 
 }  // namespace warpgauge::engine

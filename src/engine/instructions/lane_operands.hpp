@@ -21,6 +21,8 @@ class LaneValue {
     return warp.get(op.info->operands[index_], lane);
   }
 
+  [[nodiscard]] const Lanes<u32>& words_in(const Warp& warp, const Op& op) const { return warp.words(op.slot(index_)); }
+
  private:
   s32 index_ = -1;
 };

@@ -4,12 +4,12 @@
 
 #include <cstring>
 
+#include "engine/findings/findings.hpp"
+#include "engine/instructions/bulk_copy.hpp"
+#include "engine/instructions/lane_operands.hpp"
 #include "engine/instructions/memory_order.hpp"
 #include "engine/memory/local_memory.hpp"
 #include "engine/program/function_builder.hpp"
-#include "engine/instructions/bulk_copy.hpp"
-#include "engine/instructions/lane_operands.hpp"
-#include "engine/findings/findings.hpp"
 
 namespace warpgauge::engine {
 namespace {

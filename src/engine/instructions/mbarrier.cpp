@@ -9,8 +9,8 @@
 namespace warpgauge::engine {
 namespace {
 
-using ptx::Type;
 using mbarrier::Action;
+using ptx::Type;
 using enum mbarrier::Action;
 
 // In every op, operand 0 is the address, operand 1 is a count, a token or a parity, and operand 2 is the result.
@@ -69,9 +69,10 @@ const Op* wait_for_mbarriers(Warp& warp, const Op* op) {
     const MbarrierState state = mbarrier.state();
     LaneMask passing = 0;
     for (const unsigned lane : EachLane(lanes)) {
-      const bool passes = use.action == wait_for_parity
-                              ? ((state.phase ^ warp.words(op->slots[1])[lane]) & 1) != 0
-                              : state.phase != std::bit_cast<MbarrierState>(warp.double_words(op->slots[1])[lane]).phase;
+      const bool passes =
+          use.action == wait_for_parity
+              ? ((state.phase ^ warp.words(op->slots[1])[lane]) & 1) != 0
+              : state.phase != std::bit_cast<MbarrierState>(warp.double_words(op->slots[1])[lane]).phase;
       passing |= passes ? lane_bit(lane) : 0;
     }
     succeeded |= passing;
@@ -135,8 +136,8 @@ void decode_mbarrier(Decoder& decoder) {
     return decoder.emit(step<read_pending_count>);
   }
   if (const auto drops = decoder.take_one_of({"arrive", "arrive_drop"})) {
-    return decode_arrive(
-        decoder, {*drops == 0 ? arrive : arrive_and_drop, space, is_relaxed ? ReleaseKind::relaxed : ReleaseKind::plain});
+    return decode_arrive(decoder, {*drops == 0 ? arrive : arrive_and_drop, space,
+                                   is_relaxed ? ReleaseKind::relaxed : ReleaseKind::plain});
   }
   if (const auto tries = decoder.take_one_of({"test_wait", "try_wait"})) {
     const bool by_parity = decoder.take("parity");

@@ -8,6 +8,4 @@ namespace warpgauge::engine {
 /// memory.
 void emit_mbarrier_arrival(Decoder& decoder, const ptx::Operand& address, ptx::Space space, bool counts);
 
-
-
 }  // namespace warpgauge::engine

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "engine/matrix/instructions.hpp"
-#include "engine/texture/instructions.hpp"
-#include "engine/tma/instructions.hpp"
 #include "engine/matrix/wgmma.hpp"
 #include "engine/tcgen05/instructions.hpp"
+#include "engine/texture/instructions.hpp"
+#include "engine/tma/instructions.hpp"
 
 namespace warpgauge::engine {
 

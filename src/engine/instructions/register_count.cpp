@@ -16,7 +16,8 @@ std::optional<s64> registers_at_entry(const ptx::Function& kernel) {
   };
   const std::optional<Dim3>& threads = kernel.required_threads ? kernel.required_threads : kernel.max_threads;
   if (!threads) return directive("maxnreg");
-  const u64 resident = round_up(threads->volume(), warp_size) * std::clamp<s64>(directive("minnctapersm").value_or(1), 1, 32);
+  const u64 resident =
+      round_up(threads->volume(), warp_size) * std::clamp<s64>(directive("minnctapersm").value_or(1), 1, 32);
   const auto share = static_cast<s64>(GpuModel::registers_per_multiprocessor / std::max<u64>(resident, 1) / 8 * 8);
   return std::min({share, directive("maxnreg").value_or(share), s64{GpuModel::max_registers_per_thread} + 1});
 }

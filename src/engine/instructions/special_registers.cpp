@@ -16,7 +16,6 @@ struct Special {
   u64 value = 0;
 };
 
-
 constexpr auto specials = std::to_array<Special>({
     {"%ntid", ConstantKind::block_size},
     {"%nctaid", ConstantKind::grid_size},
@@ -57,8 +56,7 @@ Operand special_register(ProgramBuilder& program, std::string_view name) {
   const GpuModel& gpu = program.image.options.gpu;
   if (name == "%nwarpid") return {.slot = program.constant({.value = gpu.threads_per_multiprocessor / warp_size})};
   if (name == "%nsmid") return {.slot = program.constant({.value = gpu.multiprocessors})};
-  if (name == "%reserved_smem_offset_1")
-    return {.slot = program.constant(program.reserved_shared_address())};
+  if (name == "%reserved_smem_offset_1") return {.slot = program.constant(program.reserved_shared_address())};
   const auto* special =
       std::find_if(specials.begin(), specials.end(), [&](const Special& one) { return one.name == stem; });
   if (special == specials.end()) Decoder::refuse("with the register " + std::string(name));

@@ -161,7 +161,7 @@ WARPGAUGE_FOR_EACH_CPU void compute_product(const Product& product, const Produc
   std::array<u8, most_sparse_elements> b_rows;
   if (product.is_sparse()) {
     std::ranges::transform(product.sparse_indices, b_rows.begin(), [&](const SparseIndex& index) {
-      return index.first_row + (element_at<u32>(inputs.extras, index.lane) >> index.shift & index.mask) * index.step;
+      return index.b_row(element_at<u32>(inputs.extras, index.lane));
     });
     tensor.b_rows = b_rows.data();
   }

@@ -49,14 +49,15 @@ class ChunkLayout {
 
 [[noreturn]] void fail_bounds(const SharedMatrix::Issuer& issuer, const char* name, Address start, Address outside) {
   const Buffer buffer = buffer_near(issuer.warp.grid(), start);
-  const std::string where =
-      buffer.name.empty() ? "shared memory, of which the kernel has none"
-                          : fmt::format("byte {} of {}, which has {} bytes", static_cast<s64>(outside - buffer.base),
-                                        buffer.description, buffer.size);
-  Fault fault = lane_fault(issuer.warp, issuer.op, issuer.lane, LaunchStatus::illegal_address, FindingKind::out_of_bounds,
-                           fmt::format("has a descriptor for {} that reaches {}", name, where),
-                           "check the descriptor's start address, its leading and stride offsets, which count 16 "
-                           "bytes, and its swizzle mode");
+  const std::string where = buffer.name.empty()
+                                ? "shared memory, of which the kernel has none"
+                                : fmt::format("byte {} of {}, which has {} bytes",
+                                              static_cast<s64>(outside - buffer.base), buffer.description, buffer.size);
+  Fault fault =
+      lane_fault(issuer.warp, issuer.op, issuer.lane, LaunchStatus::illegal_address, FindingKind::out_of_bounds,
+                 fmt::format("has a descriptor for {} that reaches {}", name, where),
+                 "check the descriptor's start address, its leading and stride offsets, which count 16 "
+                 "bytes, and its swizzle mode");
   fault.finding.buffer = buffer.name;
   throw std::move(fault);
 }

@@ -27,9 +27,9 @@ struct MatrixDescriptor {
   u32 start = 0;
   u32 leading_offset = 0;
   u32 stride_offset = 0;
-  u32 base_offset = 0;             ///< The line of 128 bytes at which the swizzle's pattern begins.
+  u32 base_offset = 0;              ///< The line of 128 bytes at which the swizzle's pattern begins.
   u32 swizzle_bytes = chunk_bytes;  ///< The width of the swizzle. A width of one chunk is no swizzle.
-  bool swizzles_pairs = false;     ///< The swizzle moves 32 bytes at a time.
+  bool swizzles_pairs = false;      ///< The swizzle moves 32 bytes at a time.
 
   static MatrixDescriptor of_wgmma(u64 bits);
   /// Returns nothing if the bits are not a valid descriptor.

@@ -8,8 +8,8 @@
 
 #include "engine/instructions/lane_operands.hpp"
 #include "engine/matrix/modifiers.hpp"
+#include "engine/matrix/selectors.hpp"
 #include "engine/matrix/shared_matrix.hpp"
-#include "engine/matrix/sparse_rows.hpp"
 #include "engine/matrix/tensor_core.hpp"
 #include "engine/program/function_builder.hpp"
 #include "engine/run/block.hpp"
@@ -33,7 +33,7 @@ struct Wgmma {
   OperandFormat a, b;
   bool saturates = false;
   LaneValue a_descriptor, b_descriptor, accumulates, metadata;
-  unsigned metadata_selector = 0;
+  std::vector<SparseIndex> sparse_indices;
 
   [[nodiscard]] unsigned accumulators() const { return columns / (d == Element::f16 ? 4 : 2); }
 };
@@ -85,7 +85,8 @@ void move_accumulators(const Warp& warp, const WgmmaRegisters& registers, u32* m
   }
 }
 
-void read_a_registers(const Warp& warp, std::span<const Operand> registers, const OperandFormat& format, float* values) {
+void read_a_registers(const Warp& warp, std::span<const Operand> registers, const OperandFormat& format,
+                      float* values) {
   constexpr unsigned words_per_row = depth_bytes / 4;
   std::array<u32, wgmma_rows_per_warp * words_per_row> packed;
   for (unsigned reg = 0; reg < a_registers; ++reg) {
@@ -98,21 +99,6 @@ void read_a_registers(const Warp& warp, std::span<const Operand> registers, cons
   const std::size_t count = std::size_t{wgmma_rows_per_warp} * format.depth();
   unpack_elements(reinterpret_cast<const std::byte*>(packed.data()), format.stored_bits, count, elements.data());
   to_signed_floats(format, elements.data(), count, values);
-}
-
-// Four lanes hold the metadata of two rows. Each half of a row is in one lane.
-void read_metadata(const Warp& warp, const Op& op, u8* b_rows) {
-  const auto& wgmma = op.detail<Wgmma>();
-  const unsigned depth = wgmma.a.depth();
-  for (unsigned row = 0; row < wgmma_rows_per_warp; ++row) {
-    const auto half = [&](unsigned which) {
-      const unsigned quad = row % 8 * 4;
-      if (wgmma.a.stored_bits == 8) return wgmma.metadata.in(warp, op, quad + 2 * which + row / 8) << (32 * which);
-      const u64 word = wgmma.metadata.in(warp, op, quad + 2 * wgmma.metadata_selector + which);
-      return (word >> (row / 8 * 16) & 0xffff) << (16 * which);
-    };
-    decode_sparse_row(half(0) | half(1), wgmma.a.stored_bits, depth, b_rows + std::size_t{row} * depth);
-  }
 }
 
 void multiply(const Warpgroup& warps, const Op& op) {
@@ -142,14 +128,19 @@ void multiply(const Warpgroup& warps, const Op& op) {
     const unsigned first_row = i * wgmma_rows_per_warp;
     Warp& warp = *warps[i];
     if (wgmma.a_descriptor) {
-      a.push_back({{warp, op, 0}, block, "A", descriptor(wgmma.a_descriptor, warp), wgmma.a,
+      a.push_back({{warp, op, 0},
+                   block,
+                   "A",
+                   descriptor(wgmma.a_descriptor, warp),
+                   wgmma.a,
                    {first_row, wgmma_rows_per_warp, wgmma.a.depth()}});
       announce(warp, a.back(), nullptr);
       a.back().read(&buffers->a[first_row * depth], depth, 1);
     } else {
       read_a_registers(warp, registers.a, wgmma.a, &buffers->a[first_row * depth]);
     }
-    if (wgmma.metadata) read_metadata(warp, op, &buffers->b_rows[first_row * depth]);
+    if (wgmma.metadata)
+      find_b_rows(wgmma.sparse_indices, wgmma.metadata.words_in(warp, op), &buffers->b_rows[first_row * depth]);
     if (accumulates) move_accumulators<true>(warp, registers, &buffers->accumulators[first_row * columns], columns);
   }
 
@@ -230,7 +221,8 @@ void decode_product(Decoder& decoder) {
   std::size_t next = 3;
   if (is_sparse) {
     wgmma.metadata = {decoder, decoder.operand(next++), Type::b32};
-    wgmma.metadata_selector = decoder.constant_operand(next++) & 1;
+    wgmma.sparse_indices = sparse_indices_of(wgmma.a.depth(), wgmma.a.stored_bits, decoder.constant_operand(next++));
+    if (wgmma.sparse_indices.empty()) Decoder::refuse("its sparsity selector is out of range");
   }
   wgmma.accumulates = {decoder, decoder.operand(next++), Type::pred};
   if (!is_integer(wgmma.d)) {
@@ -245,7 +237,7 @@ void decode_product(Decoder& decoder) {
   decoder.op().mode = decoder.add_site(CounterSite::Kind::async_matrix);
   decoder.op().offset = decoder.function().async_results.accumulator_set(accumulators.front());
   decoder.info().flow = UndefinedFlow::own_event;
-  decoder.attach(wgmma);
+  decoder.attach(std::move(wgmma));
   decoder.emit_control(run_wgmma);
 }
 

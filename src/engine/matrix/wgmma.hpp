@@ -23,7 +23,9 @@ struct WgmmaRegisters {
   explicit WgmmaRegisters(const Op& op);
 
   /// Where a lane's part of an accumulator register lies in the warp's 16 rows.
-  [[nodiscard]] unsigned row_of(unsigned reg, unsigned lane) const { return lane / 4 + (has_halves ? reg : reg / 2) % 2 * 8; }
+  [[nodiscard]] unsigned row_of(unsigned reg, unsigned lane) const {
+    return lane / 4 + (has_halves ? reg : reg / 2) % 2 * 8;
+  }
   [[nodiscard]] unsigned column_of(unsigned reg, unsigned lane) const {
     return lane % 4 * 2 + (has_halves ? reg / 2 * 8 : reg / 4 * 8 + reg % 2);
   }

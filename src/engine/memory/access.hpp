@@ -54,7 +54,8 @@ void load(Warp& warp, const Op& op, const MemoryAccess& access, const Lanes<Addr
 void store(Warp& warp, const Op& op, const MemoryAccess& access, const Lanes<Address>& addresses, LaneMask lanes,
            const Lanes<LaneBytes>& values);
 
-/// Checks the bounds of a range that one lane accesses, as in a bulk copy. `access.size` is the alignment that it needs.
+/// Checks the bounds of a range that one lane accesses, as in a bulk copy. `access.size` is the alignment that it
+/// needs.
 MemorySpan checked_span(Warp& warp, const Op& op, const MemoryAccess& access, unsigned lane, Address address,
                         u32 bytes);
 

@@ -42,7 +42,8 @@ const ptx::Operand* written_address(const ptx::Instruction& instruction) {
   if (index >= instruction.operands.size() || instruction.operands[index].kind != Kind::address) return nullptr;
   const ptx::Space space = first_space_of(instruction);
   const bool elsewhere = space == ptx::Space::shared || space == ptx::Space::local || space == ptx::Space::param;
-  const bool only_names = instruction.opcode == "prefetch" || instruction.opcode == "fence" || instruction.has("prefetch");
+  const bool only_names =
+      instruction.opcode == "prefetch" || instruction.opcode == "fence" || instruction.has("prefetch");
   return elsewhere || only_names ? nullptr : &instruction.operands[index];
 }
 
@@ -86,7 +87,8 @@ std::vector<u32> inputs_of(const ptx::Instruction& instruction) {
   std::vector<u32> registers;
   if (instruction.guard) collect_registers(*instruction.guard, registers);
   // wgmma also reads its accumulators.
-  for (std::size_t i = has_result(instruction) && instruction.opcode != "wgmma" ? 1 : 0; i < instruction.operands.size(); ++i) {
+  for (std::size_t i = has_result(instruction) && instruction.opcode != "wgmma" ? 1 : 0;
+       i < instruction.operands.size(); ++i) {
     collect_registers(instruction.operands[i], registers);
   }
   return registers;

@@ -132,8 +132,7 @@ Decoder::Named Decoder::look_up(const ptx::Operand& name) const {
       return {Space::generic, image.address_of(*function)};
     variable = image.find_variable(name.name);
   }
-  if (variable != nullptr && variable->space == Space::shared)
-    return {Space::shared, 0, variable};
+  if (variable != nullptr && variable->space == Space::shared) return {Space::shared, 0, variable};
   refuse((variable != nullptr ? variable->name : name.name) + " has no address here");
 }
 

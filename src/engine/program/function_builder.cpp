@@ -25,8 +25,6 @@ u32 part_of(const ptx::Operand& reg, const ptx::Register& declared) {
   return part % 4;
 }
 
-
-
 // Triton's kernels have Python files as their source, and have no variables that could be left unset.
 bool is_user_cuda(const ptx::Module& module, const ptx::Function& function) {
   const auto file = function.locations.empty() ? module.files.end() : module.files.find(function.locations[0].file);
@@ -113,7 +111,6 @@ void FunctionBuilder::build_block(u32 index) {
 }
 
 void FunctionBuilder::build_prologue() {
-  
   if (local_ranges_.empty()) return;
   local_base_ = temporary(Width::word);
   push({.handler = find_local_base}, {.operands = {{.reg = local_base_.reg, .role = Operand::Role::write}}}, false);

@@ -4,12 +4,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/program/async_results.hpp"
 #include "engine/program/data_flow.hpp"
 #include "engine/program/local_arrays.hpp"
 #include "engine/program/needed_threads.hpp"
 #include "engine/program/program_builder.hpp"
 #include "engine/program/register_allocation.hpp"
-#include "engine/program/async_results.hpp"
 
 namespace warpgauge::engine {
 

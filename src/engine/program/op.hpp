@@ -97,7 +97,7 @@ struct MemoryAccess {
   bool releases = false;
   bool acquires = false;  ///< The access is volatile or atomic, and its result is used.
   ReadPurpose purpose = ReadPurpose::none;
-  bool in_struct = false;  ///< One of several loads or stores of neighbouring bytes.
+  bool in_struct = false;      ///< One of several loads or stores of neighbouring bytes.
   bool reaches_peers = false;  ///< Its space is .shared::cluster, which has the shared memory of the whole cluster.
   /// The index of its counters. A generic access has two sites: global, then shared.
   u32 site = uncounted;
@@ -117,7 +117,7 @@ enum class UndefinedFlow : u8 {
   collective,          ///< Results take the marks of the lanes that they come from, once those lanes have met.
   matrix_permutation,  ///< Each result register takes the marks of the registers that its elements come from.
   matrix_product,      ///< Each result takes the marks of its row of A, its column of B and its element of C.
-  own_event,  ///< The results take their marks in an event that the op emits itself.
+  own_event,           ///< The results take their marks in an event that the op emits itself.
 };
 
 using LanesByWarp = std::array<LaneMask, 32>;

@@ -162,7 +162,7 @@ struct Program {
   bool has_async_agents = false;
   bool has_remote_stores = false;  ///< It has st.async or red.async, the only such agents that access single words.
   bool edits_tensor_maps = false;
-  bool cancels_clusters = false;   ///< It takes over the work of clusters that have not started.
+  bool cancels_clusters = false;  ///< It takes over the work of clusters that have not started.
   /// The offsets of the kernel parameters from which the addresses of all its stores derive. It is empty if that could
   /// not be determined.
   std::optional<std::vector<u32>> written_parameters;

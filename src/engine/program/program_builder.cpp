@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "engine/memory/address_space.hpp"
+#include "engine/memory/shared_layout.hpp"
 #include "engine/program/decoder.hpp"
 #include "engine/program/function_builder.hpp"
-#include "engine/memory/shared_layout.hpp"
 
 namespace warpgauge::engine {
 

@@ -8,9 +8,7 @@ namespace warpgauge::engine {
 namespace {
 
 // No shared variable lies this low, so these addresses can identify barriers in events.
-Address location_of(const Block& block, u32 barrier) {
- return block.cluster.in_rank(barrier, block.rank);
-}
+Address location_of(const Block& block, u32 barrier) { return block.cluster.in_rank(barrier, block.rank); }
 
 [[gnu::noinline]] void write_reduction_result(Warp& warp, const LaneGroup& group, u32 votes, u32 arrivals) {
   using enum BarrierUse::Reduction;

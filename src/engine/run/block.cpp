@@ -9,8 +9,6 @@
 namespace warpgauge::engine {
 namespace {
 
-
-
 u64 hash_rows(u64 hash, const RegisterRow* rows, std::size_t count) {
   for (std::size_t row = 0; row < count; ++row) {
     for (const u32 word : rows[row].words) hash = mix(hash, word);
@@ -34,7 +32,6 @@ Block::Block(Cluster& owner, u32 rank_in_cluster)
   warps.reserve(grid.warps_per_block);
   for (u32 index = 0; index < grid.warps_per_block; ++index) warps.emplace_back(*this, index);
   std::iota(warp_order_.begin(), warp_order_.end(), 0);
-  
 }
 
 void Block::start(u64 block_number) {
@@ -46,10 +43,10 @@ void Block::start(u64 block_number) {
   shared.reset();
   barriers.reset();
   if (grid.program.has_partial_barriers) {
- mbarriers.reset();
- warpgroups.reset();
- tensor_memory.reset();
- }
+    mbarriers.reset();
+    warpgroups.reset();
+    tensor_memory.reset();
+  }
   live_warps = static_cast<u32>(low_mask(grid.warps_per_block));
   for (Warp& warp : warps) warp.start(static_cast<LaneMask>(low_mask(grid.threads_per_block - warp.thread(0))));
   if (observers.traces_all_warps()) {
@@ -105,7 +102,5 @@ u64 Block::fingerprint() const {
   }
   return hash;
 }
-
-
 
 }  // namespace warpgauge::engine

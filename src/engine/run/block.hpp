@@ -4,13 +4,13 @@
 
 #include "engine/findings/findings.hpp"
 #include "engine/memory/shared_memory.hpp"
+#include "engine/memory/tensor_memory.hpp"
 #include "engine/run/barriers.hpp"
 #include "engine/run/grid.hpp"
+#include "engine/run/mbarriers.hpp"
 #include "engine/run/observer_list.hpp"
 #include "engine/run/warp.hpp"
-#include "engine/run/mbarriers.hpp"
 #include "engine/run/warpgroups.hpp"
-#include "engine/memory/tensor_memory.hpp"
 
 namespace warpgauge::engine {
 
@@ -47,7 +47,6 @@ class Block {
 
   /// Returns a hash of all the state that decides what the block does next, apart from global memory.
   [[nodiscard]] u64 fingerprint() const;
-  
 
   Cluster& cluster;
   const Grid& grid;
@@ -57,7 +56,6 @@ class Block {
   u32 live_warps = 0;  ///< One bit per warp.
   /// The value of %clock. It advances only when it is read, because the engine never estimates time.
   u64 clock = 0;
-  
 
   std::vector<RegisterRow> constants;
   SharedMemory shared;

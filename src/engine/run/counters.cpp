@@ -36,7 +36,8 @@ void add_run(const Program& program, const CounterSite& site, const SiteCounts& 
     place.counters.warp_instructions += counts.executions;
     place.counters.lane_instructions += counts.amount;
     place.counters.flops += counts.amount * source.flops;
-    if (source.instruction_class == InstructionClass::matrix) place.counters.tensor_core_flops += counts.amount * source.flops;
+    if (source.instruction_class == InstructionClass::matrix)
+      place.counters.tensor_core_flops += counts.amount * source.flops;
     add_arithmetic(source, counts.executions, place.counters);
     place.mix[static_cast<std::size_t>(source.instruction_class)] += counts.executions;
   }

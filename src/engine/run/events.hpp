@@ -209,10 +209,13 @@ struct WarpgroupProduct {
   bool accumulates;
 };
 
-/// The active lanes are about to compute with the accumulators of a wgmma, whose Op::offset equals that of `op`.
+/// The active lanes are about to read accumulators of a wgmma. AsyncResults numbers the sets of them, and the op of a
+/// wgmma has its own in Op::offset.
 struct AccumulatorUse {
   Warp& warp;
   const Op& op;
+  u32 set;
+  u32 copied_to;  ///< The set that they are moved to, or 0 if the lanes compute with them.
 };
 
 /// The lanes, or an agent that they have started, access tensor memory. Freeing it counts as a write.
@@ -390,9 +393,12 @@ struct MissingLanes {
 template <class... Events>
 struct List {};
 
-using All = List<GridDependency, BlockStart, BlockResume, BlockEnd, FunctionEntry, Instruction, ThreadExit, Load, Store,
-                 Atomic, LocalAccess, ParameterCopy, PrintfArgument, AsyncCopyStart, AsyncCopyEnd, AsyncAccess,
-                 AsyncArrival, AsyncWait, Fence, BarrierArrival, BlockBarrier, MbarrierOperation, BarrierRelease, BarrierComplete, BarrierAcquire, BulkAccess, BulkCopy, WarpgroupProduct, AccumulatorUse, TensorAccess, TensorWait, TensorFill, TensorTransfer, TensorProduct, TensorMapOperation, ProxyFence, CollectiveArrival, WarpSync, CollectiveResult, MissingLanes>;
+using All =
+    List<GridDependency, BlockStart, BlockResume, BlockEnd, FunctionEntry, Instruction, ThreadExit, Load, Store, Atomic,
+         LocalAccess, ParameterCopy, PrintfArgument, AsyncCopyStart, AsyncCopyEnd, AsyncAccess, AsyncArrival, AsyncWait,
+         Fence, BarrierArrival, BlockBarrier, MbarrierOperation, BarrierRelease, BarrierComplete, BarrierAcquire,
+         BulkAccess, BulkCopy, WarpgroupProduct, AccumulatorUse, TensorAccess, TensorWait, TensorFill, TensorTransfer,
+         TensorProduct, TensorMapOperation, ProxyFence, CollectiveArrival, WarpSync, CollectiveResult, MissingLanes>;
 
 }  // namespace event
 }  // namespace warpgauge::engine

@@ -111,7 +111,9 @@ Grid::Grid(const Kernel& launched, const LaunchConfig& launch_config, const Opti
   }
   for (const auto& entry : program.constants) {
     const Constant::Kind kind = entry.first.kind;
-    if (kind == Constant::Kind::block_index || kind == Constant::Kind::cluster_index || kind == Constant::Kind::multiprocessor) block_constants.push_back(entry);
+    if (kind == Constant::Kind::block_index || kind == Constant::Kind::cluster_index ||
+        kind == Constant::Kind::multiprocessor)
+      block_constants.push_back(entry);
   }
 }
 

@@ -8,10 +8,10 @@
 #include "engine/check.hpp"
 #include "engine/launch.hpp"
 #include "engine/memory/allocation_table.hpp"
+#include "engine/memory/shared_layout.hpp"
 #include "engine/module.hpp"
 #include "engine/options.hpp"
 #include "engine/program/program.hpp"
-#include "engine/memory/shared_layout.hpp"
 
 namespace warpgauge::engine {
 

@@ -25,7 +25,8 @@ bool divides_into_clusters(const Dim3& grid, const Dim3& cluster) {
 }
 
 bool is_valid(const Kernel& kernel, const LaunchConfig& config, const GpuModel& gpu) {
-  return divides_into_clusters(config.grid, kernel.cluster_size(config.cluster)) && fits(config.grid, {0x7fffffff, 65535, 65535}) && fits(config.block, {1024, 1024, 64}) &&
+  return divides_into_clusters(config.grid, kernel.cluster_size(config.cluster)) &&
+         fits(config.grid, {0x7fffffff, 65535, 65535}) && fits(config.block, {1024, 1024, 64}) &&
          config.block.volume() <= kernel.max_threads &&
          kernel.required_threads.value_or(config.block) == config.block &&
          u64{kernel.static_shared_bytes} + config.dynamic_shared_bytes <= gpu.shared_bytes_per_block &&

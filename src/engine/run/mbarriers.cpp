@@ -16,10 +16,8 @@ constexpr const char* initialization_hint =
 MemorySpan locate(Warp& warp, const Op& op, LaneMask lanes, Address address, mbarrier::Action action) {
   const bool signals = action >= mbarrier::arrive && action <= mbarrier::complete_bytes;
   if (window_of(address) != Window::shared) throw unsupported_fault(warp, op, "an mbarrier outside shared memory");
-  const MemoryAccess access{.space = ptx::Space::shared,
-                            .kind = AccessKind::atomic,
-                            .size = sizeof(MbarrierState),
-                            .reaches_peers = signals};
+  const MemoryAccess access{
+      .space = ptx::Space::shared, .kind = AccessKind::atomic, .size = sizeof(MbarrierState), .reaches_peers = signals};
   return checked_span(warp, op, access, first_lane(lanes), address, access.size);
 }
 

@@ -20,7 +20,8 @@ constexpr u32 busy_passes_before_suspending = 4096;
 std::size_t resident_clusters(const Grid& grid) {
   const GpuModel& gpu = grid.options.gpu;
   const u32 by_threads = gpu.threads_per_multiprocessor / (grid.warps_per_block * warp_size);
-  return std::size_t{gpu.multiprocessors} * std::min(by_threads, gpu.blocks_per_multiprocessor) / grid.blocks_per_cluster;
+  return std::size_t{gpu.multiprocessors} * std::min(by_threads, gpu.blocks_per_multiprocessor) /
+         grid.blocks_per_cluster;
 }
 
 // Returns a number that grows whenever global memory may have changed.
@@ -28,7 +29,8 @@ u64 global_writes(const Grid& grid, const Worker& worker, const ChunkResult& chu
   u64 writes = worker.memory_changes;
   for (std::size_t i = 0; i < chunk_result.counts.size(); ++i) {
     const CounterSite::Kind kind = grid.program.sites[i].kind;
- if (kind == CounterSite::Kind::global_store || kind == CounterSite::Kind::bulk_store) writes += chunk_result.counts[i].executions;
+    if (kind == CounterSite::Kind::global_store || kind == CounterSite::Kind::bulk_store)
+      writes += chunk_result.counts[i].executions;
   }
   return writes;
 }

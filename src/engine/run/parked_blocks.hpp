@@ -9,8 +9,8 @@ namespace warpgauge::engine {
 
 class Worker;
 
-/// The clusters of blocks that are waiting for a later block, at a grid barrier, a lock or a flag. Only the worker that holds the
-/// turn runs them.
+/// The clusters of blocks that are waiting for a later block, at a grid barrier, a lock or a flag. Only the worker that
+/// holds the turn runs them.
 class ParkedBlocks {
  public:
   explicit ParkedBlocks(const Grid& grid);

@@ -31,7 +31,8 @@ u64 clusters_per_chunk(const Grid& grid) {
   }
   // A worker keeps the turn until the end of its chunk, so larger chunks would serialize such a kernel.
   if (grid.program.has_ordered_ops) return 1;
-  return std::clamp<u64>(grid.cluster_count() / wanted_chunks, 1, max_warps / (grid.warps_per_block * grid.blocks_per_cluster));
+  return std::clamp<u64>(grid.cluster_count() / wanted_chunks, 1,
+                         max_warps / (grid.warps_per_block * grid.blocks_per_cluster));
 }
 
 }  // namespace
@@ -58,7 +59,8 @@ std::optional<u64> Scheduler::claim() {
 std::pair<u64, u64> Scheduler::positions_of(u64 chunk) const {
   // With cancellation, the chunks take the grid's clusters in turn, so that each starts with one of the first wave.
   if (grid_.program.cancels_clusters)
-    return {chunk * chunk_clusters_, chunk * chunk_clusters_ + (cluster_count_ - chunk + chunk_count_ - 1) / chunk_count_};
+    return {chunk * chunk_clusters_,
+            chunk * chunk_clusters_ + (cluster_count_ - chunk + chunk_count_ - 1) / chunk_count_};
   return {chunk * chunk_clusters_, std::min((chunk + 1) * chunk_clusters_, cluster_count_)};
 }
 

@@ -18,10 +18,10 @@ class Worker;
 /// Distributes the blocks of a launch over the workers, so that the result is the same as if the blocks had run one
 /// after another.
 ///
-/// The grid is cut into chunks of consecutive clusters, which are single blocks in most launches, and each worker claims the next chunk. Plain loads and stores go
-/// straight to memory, since blocks that communicate through them have a race in any case. Everything whose order
-/// matters is collected in the chunk's ChunkResult: findings, printf output, counters, the checks' logs, and atomics
-/// whose results are unused. These results are committed in chunk order.
+/// The grid is cut into chunks of consecutive clusters, which are single blocks in most launches, and each worker
+/// claims the next chunk. Plain loads and stores go straight to memory, since blocks that communicate through them have
+/// a race in any case. Everything whose order matters is collected in the chunk's ChunkResult: findings, printf output,
+/// counters, the checks' logs, and atomics whose results are unused. These results are committed in chunk order.
 ///
 /// The earliest uncommitted chunk is said to hold the turn. An operation whose result depends on other blocks, such as
 /// an atomic that returns a value or a volatile load, first waits until its chunk holds the turn. A block that then
@@ -37,8 +37,8 @@ class Scheduler {
 
   [[nodiscard]] u64 chunk_count() const { return chunk_count_; }
   std::optional<u64> claim();
-  /// Returns the first and the past-the-end position of a chunk in the execution order. cluster_at() maps a position to a
-  /// cluster.
+  /// Returns the first and the past-the-end position of a chunk in the execution order. cluster_at() maps a position to
+  /// a cluster.
   [[nodiscard]] std::pair<u64, u64> positions_of(u64 chunk) const;
   [[nodiscard]] u64 cluster_at(u64 position) const;
 

@@ -24,7 +24,8 @@ bool runs_before(const LaneGroup& a, const LaneGroup& b) {
 
 }  // namespace
 
-Warp::Warp(Block& owner, u32 index_in_block) : block(owner), index(index_in_block), index_in_cluster(owner.rank * owner.grid.warps_per_block + index) {
+Warp::Warp(Block& owner, u32 index_in_block)
+    : block(owner), index(index_in_block), index_in_cluster(owner.rank * owner.grid.warps_per_block + index) {
   set_bank(OperandBank::constants, owner.constants.data());
   set_bank(OperandBank::thread_index, &owner.grid.thread_index[std::size_t{index} * thread_rows]);
   shared_slices = owner.shared.slices();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <vector>
 #include <span>
+#include <vector>
 
 #include "engine/memory/address_space.hpp"
 #include "engine/memory/request.hpp"

@@ -47,7 +47,8 @@ bool Warpgroups::set_extra_registers(const Warp& warp, s32 extra) {
   s32 total = extra;
   for (const Warp& other : block_.warps) {
     // The manual does not say whether a warp's registers return to the block when it exits, so assume that they do.
-    if (&other != &warp) total += other.live != 0 ? extra_registers_[other.index] : -s32{GpuModel::max_registers_per_thread};
+    if (&other != &warp)
+      total += other.live != 0 ? extra_registers_[other.index] : -s32{GpuModel::max_registers_per_thread};
   }
   if (total > 0 && extra > extra_registers_[warp.index]) return false;
   extra_registers_[warp.index] = static_cast<s16>(extra);

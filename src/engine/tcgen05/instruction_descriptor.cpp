@@ -34,7 +34,9 @@ bool is_valid_shape(unsigned m, unsigned n, const MultiplyForm& form) {
 }  // namespace
 
 std::string InstructionDescriptor::decode(u32 bits, const MultiplyForm& form) {
-  const auto field = [&](unsigned first, unsigned count) { return static_cast<unsigned>(bits >> first & low_mask(count)); };
+  const auto field = [&](unsigned first, unsigned count) {
+    return static_cast<unsigned>(bits >> first & low_mask(count));
+  };
   const bool has_scales = form.kind >= Kind::mxf8f6f4;
   n = field(17, 6) * 8;
   m = has_scales ? field(27, 2) * 128 : field(24, 5) * 16;
@@ -52,7 +54,8 @@ std::string InstructionDescriptor::decode(u32 bits, const MultiplyForm& form) {
   b.is_negated = field(14, 1) != 0;
   a.is_transposed = field(15, 1) != 0;
   b.is_transposed = field(16, 1) != 0;
-  if (form.kind >= Kind::mxf4 && (a.is_transposed || b.is_transposed)) return "packed 4-bit factors cannot be transposed";
+  if (form.kind >= Kind::mxf4 && (a.is_transposed || b.is_transposed))
+    return "packed 4-bit factors cannot be transposed";
   if (!has_scales) {
     saturates = field(3, 1) != 0;
     metadata_selector = field(0, 2);
@@ -62,7 +65,8 @@ std::string InstructionDescriptor::decode(u32 bits, const MultiplyForm& form) {
   a_scale_byte = field(29, 2);
   b_scale_byte = field(4, 2);
   if (scale == Element::ue4m3 && form.scale_blocks != 4) return "ue4m3 scales need .kind::mxf4nvf4 and .block16";
-  if ((a_scale_byte | b_scale_byte) % form.scale_blocks != 0) return "a scale factor ID is not aligned to the scales of a row";
+  if ((a_scale_byte | b_scale_byte) % form.scale_blocks != 0)
+    return "a scale factor ID is not aligned to the scales of a row";
   return {};
 }
 

@@ -15,8 +15,8 @@ namespace {
 
 using ptx::Type;
 
-// In the ops that allocate and free, Op::mode is the number of blocks, operand 0 is an address, and operand 1 is a count
-// of columns. Both blocks of a pair execute them, so each can look after its own memory.
+// In the ops that allocate and free, Op::mode is the number of blocks, operand 0 is an address, and operand 1 is a
+// count of columns. Both blocks of a pair execute them, so each can look after its own memory.
 u32 column_count(const Warp& warp, const Op& op) {
   const unsigned lane = first_lane(warp.active);
   first_rank_of_group(warp, op, lane, op.mode);
@@ -32,8 +32,9 @@ const Op* allocate(Warp& warp, const Op* op) {
   const unsigned lane = first_lane(warp.active);
   TensorMemory& memory = warp.block.tensor_memory;
   if (memory.relinquished_by != nullptr) {
-    Fault fault = invalid_operation_fault(warp, *op, lane, "allocates tensor memory after its block gave up the right to",
-                                          "call tcgen05.relinquish_alloc_permit after the last allocation");
+    Fault fault =
+        invalid_operation_fault(warp, *op, lane, "allocates tensor memory after its block gave up the right to",
+                                "call tcgen05.relinquish_alloc_permit after the last allocation");
     add_related_op(warp.grid(), memory.relinquished_by, "the right is given up here", fault.finding);
     throw std::move(fault);
   }
@@ -41,11 +42,13 @@ const Op* allocate(Warp& warp, const Op* op) {
   const std::optional<u32> column = memory.allocate(count, warp.user_op(*op), warp.thread(lane));
   if (!column) return warp.retry_later(*op);
   warp.count_run(*op);
-  warp.block.observers.emit<event::TensorFill>(TensorArea{warp.block.rank, TensorArea::all_groups, *column, count}, false);
+  warp.block.observers.emit<event::TensorFill>(TensorArea{warp.block.rank, TensorArea::all_groups, *column, count},
+                                               false);
   const MemoryAccess& access = op->info->access;
   Lanes<LaneBytes> values{};
   std::memcpy(values[lane].data(), &*column, sizeof *column);
-  store(warp, *op, access, generic_addresses(warp, op->info->operands[0], op->offset, access.space), lane_bit(lane), values);
+  store(warp, *op, access, generic_addresses(warp, op->info->operands[0], op->offset, access.space), lane_bit(lane),
+        values);
   return op + 1;
 }
 
@@ -55,7 +58,8 @@ void deallocate(Warp& warp, const Op& op) {
   TensorMemory& memory = warp.block.tensor_memory;
   if (!memory.free(address, count)) {
     Fault fault = invalid_operation_fault(
-        warp, op, lane, fmt::format("frees {} columns at the address {:#x} of tensor memory, which are not allocated", count, address),
+        warp, op, lane,
+        fmt::format("frees {} columns at the address {:#x} of tensor memory, which are not allocated", count, address),
         "let one warp free each allocation once, with the address and the size that tcgen05.alloc had");
     add_related_op(warp.grid(), memory.last_freed_by, "tensor memory was freed here", fault.finding);
     throw std::move(fault);
@@ -135,7 +139,8 @@ u32 first_rank_of_group(const Warp& warp, const Op& op, unsigned lane, u32 block
 TensorMemory& access_area(Warp& warp, const Op& op, LaneMask lanes, AccessKind kind, const TensorArea& area,
                           Agent agent) {
   TensorMemory& memory = warp.block.cluster.blocks[area.rank]->tensor_memory;
-  if (!memory.is_allocated(area.column, area.columns)) throw tensor_bounds_fault(warp, op, first_lane(lanes), kind, area);
+  if (!memory.is_allocated(area.column, area.columns))
+    throw tensor_bounds_fault(warp, op, first_lane(lanes), kind, area);
   warp.block.observers.emit<event::TensorAccess>(warp, op, lanes, kind, area, agent);
   return memory;
 }
@@ -144,8 +149,9 @@ matrix::MatrixDescriptor descriptor_in(const LaneValue& operand, const Warp& war
   const u64 bits = operand.in(warp, op, lane);
   if ((bits >> 52 & 1) != 0) throw unsupported_fault(warp, op, "a matrix descriptor with an absolute leading address");
   if (const auto descriptor = matrix::MatrixDescriptor::of_tcgen05(bits)) return *descriptor;
-  throw invalid_operation_fault(warp, op, lane, fmt::format("has the invalid matrix descriptor {:#018x}", bits),
-                                "unlike for wgmma, bits 46 to 48 must be 0b001, and the swizzle mode is in bits 61 to 63");
+  throw invalid_operation_fault(
+      warp, op, lane, fmt::format("has the invalid matrix descriptor {:#018x}", bits),
+      "unlike for wgmma, bits 46 to 48 must be 0b001, and the swizzle mode is in bits 61 to 63");
 }
 
 }  // namespace tcgen05
@@ -170,7 +176,8 @@ void decode_tcgen05(Decoder& decoder) {
     decoder.op().mode = static_cast<u32>(*awaited == 0 ? Agent::tensor_load : Agent::tensor_store);
     return decoder.emit(step<wait>);
   }
-  // These keep the compiler from moving tcgen05 instructions across a barrier. CUTLASS omits them, so they go unchecked.
+  // These keep the compiler from moving tcgen05 instructions across a barrier. CUTLASS omits them, so they go
+  // unchecked.
   decoder.require_one_of({"fence::before_thread_sync", "fence::after_thread_sync"});
 }
 

@@ -1,16 +1,16 @@
 // tcgen05.mma.
 //
-// Each block of the group holds its share of the rows of A and of the result, and its share of the columns of B. A block
-// with 128 rows has one in each lane of its tensor memory. With 64 rows it either uses half of each quarter of the
-// lanes, or cuts the result's columns into two parts and puts the second part in the upper lanes. With 32 rows there are
-// four parts.
+// Each block of the group holds its share of the rows of A and of the result, and its share of the columns of B. A
+// block with 128 rows has one in each lane of its tensor memory. With 64 rows it either uses half of each quarter of
+// the lanes, or cuts the result's columns into two parts and puts the second part in the upper lanes. With 32 rows
+// there are four parts.
 
 #include <fmt/core.h>
 
 #include <cmath>
 #include <cstring>
 
-#include "engine/matrix/sparse_rows.hpp"
+#include "engine/matrix/selectors.hpp"
 #include "engine/matrix/tensor_core.hpp"
 #include "engine/numeric/soft_float.hpp"
 #include "engine/run/cluster.hpp"
@@ -68,7 +68,8 @@ class Product {
     depth_ = types_.a.depth();
     result_ = operands_.d.in(warp, op, lane);
     if (result_.lane != 0 && !(uses_half_quarters_ && result_.lane == 16)) {
-      throw invalid_operation_fault(warp, op, lane, fmt::format("puts its result at lane {} of tensor memory", result_.lane),
+      throw invalid_operation_fault(warp, op, lane,
+                                    fmt::format("puts its result at lane {} of tensor memory", result_.lane),
                                     "the address must have lane 0, or 16 for a shape that uses half of the lanes");
     }
   }
@@ -78,7 +79,8 @@ class Product {
       for (unsigned row = 0; row < rows_; ++row)
         row_lanes_[row] = uses_half_quarters_ ? row / 16 * 32 + row % 16 + result_.lane : part * rows_ + row;
       lane_groups_ = 0;
-      for (unsigned row = 0; row < rows_; row += TensorArea::lanes_per_group) lane_groups_ |= lane_group_of(row_lanes_[row]);
+      for (unsigned row = 0; row < rows_; row += TensorArea::lanes_per_group)
+        lane_groups_ |= lane_group_of(row_lanes_[row]);
       const std::vector<SharedMatrix> b = read_b(part);
       for (rank_ = first_rank_; rank_ < first_rank_ + form_.block_count; ++rank_) compute_part(b);
     }
@@ -113,7 +115,8 @@ class Product {
       b.back().read(&buffers_.b[done], 1, columns_);
     }
     for (unsigned column = 0; mask != 0 && column < columns_; ++column) {
-      for (unsigned k = 0; is_column_masked(mask, part, column) && k < b_depth; ++k) buffers_.b[k * columns_ + column] = 0;
+      for (unsigned k = 0; is_column_masked(mask, part, column) && k < b_depth; ++k)
+        buffers_.b[k * columns_ + column] = 0;
     }
     return b;
   }
@@ -136,14 +139,17 @@ class Product {
   void read_metadata() {
     const bool is_narrow = types_.a.stored_bits <= 8;
     const u32 column = operands_.metadata.in(warp_, op_, lane_).column + (is_narrow ? 0 : types_.metadata_selector);
-    TensorMemory& memory = access(AccessKind::load, column, is_narrow ? 2 : 1);
-    for (std::size_t row = 0; row < rows_; ++row) {
-      const u32 lane = row_lanes_[row];
-      const auto half = [&](u32 which) {
-        if (is_narrow) return u64{*memory.word(lane, column + which)} << (32 * which);
-        return u64{*memory.word((lane & ~8U) + 8 * which, column) >> (lane / 8 % 2 * 16) & 0xffff} << (16 * which);
-      };
-      decode_sparse_row(half(0) | half(1), types_.a.stored_bits, depth_, &buffers_.b_rows[row * depth_]);
+    const u32 words = is_narrow ? 2 : 1;
+    TensorMemory& memory = access(AccessKind::load, column, words);
+    const std::vector<SparseIndex> indices = sparse_indices_of(depth_, types_.a.stored_bits, 0);
+    for (std::size_t top = 0; top < rows_; top += TensorArea::lanes_per_group) {
+      // The words of 16 rows are put where mma.sp would have them in a warp.
+      Lanes<u32> metadata{};
+      for (u32 row = 0; row < TensorArea::lanes_per_group; ++row) {
+        for (u32 word = 0; word < words; ++word)
+          metadata[row % 8 * 4 + 2 * word + row / 8] = *memory.word(row_lanes_[top + row], column + word);
+      }
+      find_b_rows(indices, metadata, &buffers_.b_rows[top * depth_]);
     }
   }
 
@@ -217,10 +223,9 @@ class Product {
       if (!is_disabled(row_lanes_[row]))
         std::copy_n(&buffers_.accumulators[row * columns_], columns_, memory.word(row_lanes_[row], result_.column));
     }
-    warp_.block.observers.emit<event::TensorProduct>(warp_, op_, lane_,
-                                                     TensorArea{rank_, lane_groups_, result_.column, columns_},
-                                                     std::span(row_lanes_).first(rows_), a ? &*a : nullptr, a_column, b,
-                                                     accumulates);
+    warp_.block.observers.emit<event::TensorProduct>(
+        warp_, op_, lane_, TensorArea{rank_, lane_groups_, result_.column, columns_},
+        std::span(row_lanes_).first(rows_), a ? &*a : nullptr, a_column, b, accumulates);
   }
 
   static Buffers& kept_buffers() {

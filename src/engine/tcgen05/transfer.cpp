@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
 #include <array>
+#include <cstring>
 
 #include "engine/run/cluster.hpp"
 #include "engine/tcgen05/instructions.hpp"
@@ -41,8 +41,8 @@ struct RegisterTransfer {
   std::vector<u16> words;
 };
 
-// A warp reaches only its own quarter of the lanes. The hardware ignores the bits of an address that select the quarter,
-// and some libraries leave them at zero.
+// A warp reaches only its own quarter of the lanes. The hardware ignores the bits of an address that select the
+// quarter, and some libraries leave them at zero.
 u32 first_tensor_lane(const Warp& warp, const Op& op, u32 named, u32 lanes) {
   const u32 own = warp.index % warps_per_warpgroup * warp_size, within = named % warp_size;
   if ((named >= warp_size && named - within != own) || within % lanes != 0) {
@@ -128,12 +128,14 @@ void copy_from_shared(Warp& warp, const Op& op, unsigned lane) {
       std::array<u32, sizeof bytes> elements;
       const std::size_t count = std::size_t{copy.rows} * copy.row_bytes;
       matrix::unpack_padded_elements(bytes.data(), copy.element_bits, count, elements.data());
-      for (std::size_t i = 0; i < count; ++i) bytes[i] = static_cast<std::byte>(elements[i] << shift_in_byte(copy.element_bits));
+      for (std::size_t i = 0; i < count; ++i)
+        bytes[i] = static_cast<std::byte>(elements[i] << shift_in_byte(copy.element_bits));
     }
     const TensorArea area{rank, TensorArea::all_groups, address.column, copy.row_bytes / 4};
     TensorMemory& memory = access_area(warp, op, lane_bit(lane), AccessKind::store, area, Agent::tensor_core);
     for (u32 to = 0; to < TensorMemory::lanes; ++to)
-      std::memcpy(memory.word(to, area.column), &bytes[source_row(copy.multicast, to) * copy.row_bytes], copy.row_bytes);
+      std::memcpy(memory.word(to, area.column), &bytes[source_row(copy.multicast, to) * copy.row_bytes],
+                  copy.row_bytes);
     warp.block.observers.emit<event::TensorFill>(area, true);
   }
 }
@@ -142,14 +144,18 @@ void copy_from_shared(Warp& warp, const Op& op, unsigned lane) {
 
 void decode_register_transfer(Decoder& decoder, AccessKind kind) {
   const bool loads = kind == AccessKind::load;
-  const auto shape = static_cast<TransferShape>(decoder.require_one_of({"32x32b", "16x64b", "16x128b", "16x256b", "16x32bx2"}));
+  const auto shape =
+      static_cast<TransferShape>(decoder.require_one_of({"32x32b", "16x64b", "16x128b", "16x256b", "16x32bx2"}));
   const unsigned repeats = 1U << decoder.require_one_of({"x1", "x2", "x4", "x8", "x16", "x32", "x64", "x128"});
-  const unsigned count = repeats * (shape == TransferShape::lanes16x256b ? 4 : shape == TransferShape::lanes16x128b ? 2 : 1);
+  const unsigned count = repeats * (shape == TransferShape::lanes16x256b   ? 4
+                                    : shape == TransferShape::lanes16x128b ? 2
+                                                                           : 1);
   decoder.take_type({ptx::Type::b32});
   decoder.classify(InstructionClass::memory);
   decoder.emit_warp_sync(false);
 
-  RegisterTransfer transfer{{decoder, decoder.operand(loads ? 1 : 0)}, kind, shape == TransferShape::lanes32x32b ? 32U : 16U};
+  RegisterTransfer transfer{
+      {decoder, decoder.operand(loads ? 1 : 0)}, kind, shape == TransferShape::lanes32x32b ? 32U : 16U};
   transfer.packs = decoder.take(loads ? "pack::16b" : "unpack::16b");
   const bool is_split = shape == TransferShape::lanes16x32bx2;
   if (is_split) transfer.second_column = static_cast<u16>(decoder.constant_operand(loads ? 2 : 1));
@@ -158,7 +164,8 @@ void decode_register_transfer(Decoder& decoder, AccessKind kind) {
     for (unsigned lane = 0; lane < warp_size; ++lane) {
       const TensorAddress word = word_of(shape, reg, lane);
       transfer.columns = std::max(transfer.columns, (word.column + 1) * width);
-      transfer.words.push_back(word.lane * TensorMemory::columns + word.column * width + lane / 16 * transfer.second_column);
+      transfer.words.push_back(word.lane * TensorMemory::columns + word.column * width +
+                               lane / 16 * transfer.second_column);
     }
   }
   for (const ptx::Operand& reg : decoder.parts(decoder.operand(loads ? 0 : is_split ? 2 : 1), count))
@@ -174,7 +181,8 @@ void decode_copy(Decoder& decoder) {
   const std::size_t shape = decoder.require_one_of({"128x256b", "128x128b", "64x128b", "32x128b"});
   copy.rows = shape < 2 ? 128 : shape == 2 ? 64 : 32;
   copy.row_bytes = shape == 0 ? 32 : 16;
-  if (shape == 2) copy.multicast = static_cast<Multicast>(1 + decoder.require_one_of({"warpx2::02_13", "warpx2::01_23"}));
+  if (shape == 2)
+    copy.multicast = static_cast<Multicast>(1 + decoder.require_one_of({"warpx2::02_13", "warpx2::01_23"}));
   if (shape == 3) copy.multicast = static_cast<Multicast>(3 + decoder.require_one_of({"warpx4"}));
   if (decoder.take("b8x16")) copy.element_bits = decoder.require_one_of({"b4x16_p64", "b6x16_p32"}) == 0 ? 4 : 6;
   decoder.info().flow = UndefinedFlow::memory;

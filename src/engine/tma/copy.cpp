@@ -7,9 +7,9 @@
 #include "engine/instructions/atomic.hpp"
 #include "engine/instructions/bulk_transfer.hpp"
 #include "engine/run/block.hpp"
+#include "engine/run/worker.hpp"
 #include "engine/tma/box.hpp"
 #include "engine/tma/instructions.hpp"
-#include "engine/run/worker.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -36,9 +36,9 @@ class BoxTransfer {
   BoxTransfer(Warp& warp, const Op& op, unsigned lane)
       : warp_(warp), op_(op), lane_(lane), copy_(op.detail<TensorCopy>()), map_(read_map()) {
     locate_box();
-    const AccessKind kind = !copy_.is_store()           ? AccessKind::load
+    const AccessKind kind = !copy_.is_store()         ? AccessKind::load
                             : copy_.reduction.empty() ? AccessKind::store
-                                                        : AccessKind::atomic;
+                                                      : AccessKind::atomic;
     spans_.clear();
     try {
       for (const tma::Run& run : box_.runs) {
@@ -126,7 +126,8 @@ class BoxTransfer {
   [[nodiscard]] BulkReduction find_reduction() const {
     if (copy_.reduction.empty()) return {};
     const std::optional<Type> type = tma::reduction_type(map_);
-    const BulkReduction reduction = type ? BulkReduction(copy_.reduction, *type, tma::flushes_subnormals(map_)) : BulkReduction();
+    const BulkReduction reduction =
+        type ? BulkReduction(copy_.reduction, *type, tma::flushes_subnormals(map_)) : BulkReduction();
     if (!reduction) {
       fail(fmt::format("reduces with `{}`, which its tensor map's element type does not allow", copy_.reduction),
            "check the type that the map was encoded with");

@@ -66,7 +66,8 @@ std::optional<Finding> gate_counters(const Standing& older, const TestResult& re
   };
   if (now.traffic > (1 + limit) * then.traffic) {
     return regression("global memory traffic", then.traffic, now.traffic,
-                      {&Counters::global_load_sectors, &Counters::global_store_sectors, &Counters::bulk_load_sectors, &Counters::bulk_store_sectors});
+                      {&Counters::global_load_sectors, &Counters::global_store_sectors, &Counters::bulk_load_sectors,
+                       &Counters::bulk_store_sectors});
   }
   // Tiling spends instructions to save traffic.
   if (now.work > (1 + limit) * then.work && now.product() > (1 + limit) * then.product()) {

@@ -35,8 +35,9 @@ void advise_on_line(const LaunchRecord& launch, const LineCounters& line, std::v
   check_coalescing("loads", counts.global_load_requests, counts.global_load_sectors, counts.global_load_bytes);
   check_coalescing("stores", counts.global_store_requests, counts.global_store_sectors, counts.global_store_bytes);
 
-  const double used_by_copies = ratio(counts.bulk_load_bytes + counts.bulk_store_bytes,
-                                      counts.bulk_load_sectors + counts.bulk_store_sectors) / sector_bytes;
+  const double used_by_copies =
+      ratio(counts.bulk_load_bytes + counts.bulk_store_bytes, counts.bulk_load_sectors + counts.bulk_store_sectors) /
+      sector_bytes;
   if (used_by_copies > 0 && used_by_copies <= 0.5) {
     advise(FindingKind::uncoalesced,
            fmt::format("bulk copies use {:.0f}% of the bytes of their sectors", 100 * used_by_copies),

@@ -28,7 +28,8 @@ std::vector<Cell> counter_cells(const Standing& standing) {
   const std::optional<Counters> counts = standing.result.total_counters();
   if (!counts || standing.result.verdict() != Verdict::pass) return {{"-"}, {"-"}, {"-"}, {"-"}, {"-"}};
   std::vector<Cell> cells;
-  for (const std::uint64_t count : {counts->global_load_sectors + counts->bulk_load_sectors, counts->global_store_sectors + counts->bulk_store_sectors, counts->conflicts(),
+  for (const std::uint64_t count : {counts->global_load_sectors + counts->bulk_load_sectors,
+                                    counts->global_store_sectors + counts->bulk_store_sectors, counts->conflicts(),
                                     counts->divergent_branches, counts->warp_instructions}) {
     cells.push_back({std::to_string(count)});
   }

@@ -28,14 +28,15 @@ Cell per_request(std::uint64_t sectors, std::uint64_t requests) {
 
 std::vector<Cell> counts_of(const LineCounters& line) {
   const Counters& counts = line.counters;
-  return {{std::to_string(line.place.line)},
-          count(counts.warp_instructions),
-          per_request(counts.global_load_sectors, counts.global_load_requests),
-          per_request(counts.global_store_sectors, counts.global_store_requests),
-          count(counts.conflicts()),
-          count(counts.divergent_branches),
-          count(counts.flops),
-          count(counts.global_load_bytes + counts.global_store_bytes + counts.bulk_load_bytes + counts.bulk_store_bytes)};
+  return {
+      {std::to_string(line.place.line)},
+      count(counts.warp_instructions),
+      per_request(counts.global_load_sectors, counts.global_load_requests),
+      per_request(counts.global_store_sectors, counts.global_store_requests),
+      count(counts.conflicts()),
+      count(counts.divergent_branches),
+      count(counts.flops),
+      count(counts.global_load_bytes + counts.global_store_bytes + counts.bulk_load_bytes + counts.bulk_store_bytes)};
 }
 
 /// "60% float, 30% integer, 10% memory"

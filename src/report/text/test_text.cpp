@@ -88,10 +88,10 @@ std::string resources_text(const Resources& resources) {
 }
 
 std::string counters_text(const Counters& counts) {
-  const std::string copies =
-      counts.bulk_copies == 0 ? ""
-                              : fmt::format("{} bulk copies in {} sectors, ", counts.bulk_copies,
-                                            counts.bulk_load_sectors + counts.bulk_store_sectors);
+  const std::string copies = counts.bulk_copies == 0
+                                 ? ""
+                                 : fmt::format("{} bulk copies in {} sectors, ", counts.bulk_copies,
+                                               counts.bulk_load_sectors + counts.bulk_store_sectors);
   return fmt::format("{} loads in {} sectors, {} stores in {} sectors, {}{} bank conflicts, {} divergent branches",
                      counts.global_load_requests, counts.global_load_sectors, counts.global_store_requests,
                      counts.global_store_sectors, copies, counts.conflicts(), counts.divergent_branches);

@@ -47,6 +47,9 @@ extern "C" unsigned la_version(unsigned version) { return version < LAV_CURRENT 
 extern "C" char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned flag) {
   // The loader holds its lock until it has used the path.
   static char substitute[PATH_MAX];
-  const bool is_substituted = flag == LA_SER_ORIG && std::strchr(name, '/') == nullptr && find_beside(name, substitute);
+  // Triton opens cuBLAS by the name that only a toolkit's development files have.
+  const char* soname = std::strcmp(name, "libcublas.so") == 0 ? "libcublas.so.13" : name;
+  const bool is_substituted =
+      flag == LA_SER_ORIG && std::strchr(name, '/') == nullptr && find_beside(soname, substitute);
   return is_substituted ? substitute : const_cast<char*>(name);
 }

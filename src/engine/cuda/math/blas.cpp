@@ -89,8 +89,8 @@ bool transposes(int operation) {
 void require_blas_library() { blas_gemm<float>(); }
 
 template <class Real>
-void multiply_packed(const engine::Options& options, cudaDataType factor_type, int m, int n, int k, double alpha, const std::vector<Real>& a, const std::vector<Real>& b,
-                     double beta, std::vector<Real>& c) {
+void multiply_packed(const engine::Options& options, cudaDataType factor_type, int m, int n, int k, double alpha,
+                     const std::vector<Real>& a, const std::vector<Real>& b, double beta, std::vector<Real>& c) {
   const auto real_alpha = static_cast<Real>(alpha), real_beta = static_cast<Real>(beta);
   if constexpr (std::is_same_v<Real, float>) {
     if (factor_type == CUDA_R_16F || factor_type == CUDA_R_16BF) {
@@ -105,9 +105,9 @@ void multiply_packed(const engine::Options& options, cudaDataType factor_type, i
   blas_gemm<Real>()("N", "N", &m, &n, &k, &real_alpha, a.data(), &m, b.data(), &b_rows, &real_beta, c.data(), &m, 1, 1);
 }
 
-template void multiply_packed(const engine::Options&, cudaDataType, int, int, int, double, const std::vector<float>&, const std::vector<float>&, double,
-                              std::vector<float>&);
-template void multiply_packed(const engine::Options&, cudaDataType, int, int, int, double, const std::vector<double>&, const std::vector<double>&, double,
-                              std::vector<double>&);
+template void multiply_packed(const engine::Options&, cudaDataType, int, int, int, double, const std::vector<float>&,
+                              const std::vector<float>&, double, std::vector<float>&);
+template void multiply_packed(const engine::Options&, cudaDataType, int, int, int, double, const std::vector<double>&,
+                              const std::vector<double>&, double, std::vector<double>&);
 
 }  // namespace warpgauge::cuda

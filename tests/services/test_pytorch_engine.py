@@ -50,6 +50,11 @@ def test_tritons_descriptors_clusters_and_warp_specialization_run(bench, gpu, in
     assert (answer.status, answer.result["findings"]) == (0, []), answer
 
 
+def test_cublas_through_tritons_wrapper_equals_a_tensor_core_kernel(bench):
+    answer = bench.run("exec", "--", bench.environment["WARPGAUGE_PYTHON"], PROGRAMS / "triton_cublas.py")
+    assert (answer.status, answer.result["findings"]) == (0, []), answer
+
+
 def test_each_finding_under_pytest_names_its_test_and_a_fault_does_not_hide_later_ones(bench):
     # The build's own Python has pytest, which is pure Python.
     (packages,) = (ROOT / ".deps/venv/lib").glob("python3*/site-packages")

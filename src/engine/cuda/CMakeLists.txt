@@ -122,9 +122,13 @@ include(cublaslt/functions.cmake)
 substitute_from_folder(cublaslt cublasLt MAJORS 12 13 EXPORTS cublasLt* FUNCTIONS ${cublaslt_functions}
   ALIASES cublasLtGetStatusString=cublasLtGetStatusName)
 
-# As with NVIDIA's, a handle of cuBLAS also finds the functions of cuBLASLt.
+# As with NVIDIA's, a handle of cuBLAS also finds the functions of cuBLASLt. That library is named by its path, because
+# its soname would match NVIDIA's own, which PyTorch loads when it is imported.
 foreach(major IN ITEMS 12 13)
-  target_link_libraries(wg_libcublas${major} PRIVATE -Wl,--no-as-needed wg_libcublaslt${major} -Wl,--as-needed)
+  # CMake would mangle the dollar sign in a link option, so the linker reads it from a file.
+  set(options "${CMAKE_CURRENT_BINARY_DIR}/cublas${major}.options")
+  file(CONFIGURE OUTPUT "${options}" @ONLY CONTENT "--auxiliary=$ORIGIN/libcublasLt.so.${major}\n")
+  target_link_options(wg_libcublas${major} PRIVATE "LINKER:@${options}")
 endforeach()
 
 include(cufft/functions.cmake)

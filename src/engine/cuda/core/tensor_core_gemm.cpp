@@ -11,7 +11,9 @@ namespace {
 
 using namespace engine;
 
-constexpr std::size_t tile_rows = 128, tile_columns = 256, tile_depth = 16;
+constexpr std::size_t tile_rows = 128, tile_columns = 256;
+/// The bits that one instruction takes from a row of A.
+constexpr unsigned instruction_bits = 256;
 
 /// A row-major matrix, which reads as zeros beyond its edges.
 struct RowMajor {
@@ -32,6 +34,7 @@ void multiply_tile(matrix::TensorProduct product, const RowMajor& a, const RowMa
                    std::size_t left, std::vector<float>& result) {
   const std::size_t rows = std::min(tile_rows, a.rows - top), columns = std::min(tile_columns, b.columns - left);
   const std::size_t height = round_up(rows, 8), width = round_up(columns, 8);
+  const unsigned tile_depth = instruction_bits / bits_of(product.a);
   std::vector<float> a_tile(height * tile_depth), b_tile(tile_depth * width);
   std::vector<u32> sums(height * width);
   product.shape = {static_cast<unsigned>(height), static_cast<unsigned>(width), tile_depth};
@@ -49,15 +52,17 @@ void multiply_tile(matrix::TensorProduct product, const RowMajor& a, const RowMa
 }  // namespace
 
 // Read row by row, the operands and the result are their transposes.
-std::vector<float> multiply_on_tensor_cores(const Options& options, matrix::Element factor, int m, int n, int k,
-                                            const std::vector<float>& a, const std::vector<float>& b) {
+std::vector<float> multiply_on_tensor_cores(const Options& options, matrix::Element a_type, matrix::Element b_type,
+                                            int m, int n, int k, const std::vector<float>& a,
+                                            const std::vector<float>& b) {
   const auto size = [](int count) { return static_cast<std::size_t>(count); };
   const RowMajor left{b, size(n), size(k)}, right{a, size(k), size(m)};
+  // The family matters only for fp8, which cuBLAS sums natively, and not from halves as mma does on some GPUs.
   const matrix::TensorProduct product{.architecture = options.gpu.architecture,
                                       .isa = options.isa,
-                                      .family = matrix::Family::mma,
-                                      .a = factor,
-                                      .b = factor,
+                                      .family = matrix::Family::wgmma,
+                                      .a = b_type,
+                                      .b = a_type,
                                       .c = matrix::Element::f32,
                                       .d = matrix::Element::f32};
   std::vector<float> result(size(m) * size(n));

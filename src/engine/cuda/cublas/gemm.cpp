@@ -41,7 +41,7 @@ class Product {
     const DeviceMatrix result = locate("C", gemm_.c, batch, m, n, 0);
     call_.check_bounds("C", result);
     std::vector<Real> c = beta != 0 ? call_.read<Real>("C", result) : std::vector<Real>(result.rows * result.columns);
-    multiply_packed(call_.engine_options(), gemm_.a.type, m, n, k, alpha, a, b, beta, c);
+    multiply_packed(call_.engine_options(), {gemm_.a.type, gemm_.b.type}, m, n, k, alpha, a, b, beta, c);
     call_.write("C", result, c);
   }
 

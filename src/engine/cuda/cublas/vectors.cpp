@@ -145,8 +145,8 @@ void gemv(const Routine& routine, const ScaleFactor& alpha, const DeviceMatrix& 
     Values result = read_scaled(call, "y", y, beta.value(call));
     if (const double factor = alpha.value(call); factor != 0) {
       const Values matrix = call.read<double>("A", a), vector = call.read<double>("x", x);
-      multiply_packed(call.engine_options(), CUDA_R_64F, static_cast<int>(y.rows), 1, static_cast<int>(x.rows), factor,
-                      matrix, vector, 1, result);
+      multiply_packed(call.engine_options(), {CUDA_R_64F, CUDA_R_64F}, static_cast<int>(y.rows), 1,
+                      static_cast<int>(x.rows), factor, matrix, vector, 1, result);
     }
     call.write("y", y, result);
   });

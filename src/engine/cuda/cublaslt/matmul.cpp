@@ -83,7 +83,8 @@ class MatmulWork {
     if (epilogue.sums_b())
       epilogue.write_bias(call_, batch, row_sums(call_.read<Real>("B", b_matrix.transposed_if(true)), n));
     std::vector<Real> product(result.size());
-    multiply_packed(call_.engine_options(), b_matrix.type, m, n, k, 1, a, b, 0, product);
+    const FactorTypes types{matmul_.a.layout.type, b_matrix.type, given.fast_accumulation != 0};
+    multiply_packed(call_.engine_options(), types, m, n, k, 1, a, b, 0, product);
     const double scale = read_scale(call_, "A", given.a_scale) * read_scale(call_, "B", given.b_scale);
     for (std::size_t i = 0; i < result.size(); ++i) result[i] = alpha[i % m] * scale * product[i];
     return result;

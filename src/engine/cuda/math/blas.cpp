@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "engine/cuda/core/reporting/reporter.hpp"
 #include "engine/cuda/core/tensor_core_gemm.hpp"
@@ -31,6 +32,16 @@ BlasGemm<Real>* blas_gemm() {
           .place = CallSite::here().place(),
           .hint = "install the package libopenblas0"});
   throw ApiFailure{cudaErrorNotSupported};
+}
+
+/// The element as which the tensor cores sum a factor, or nothing if the machine's BLAS is to sum it.
+std::optional<engine::matrix::Element> tensor_core_element(cudaDataType type, bool has_fast_accumulation) {
+  using enum engine::matrix::Element;
+  if (type == CUDA_R_16F) return f16;
+  if (type == CUDA_R_16BF) return bf16;
+  if (has_fast_accumulation && type == CUDA_R_8F_E4M3) return e4m3;
+  if (has_fast_accumulation && type == CUDA_R_8F_E5M2) return e5m2;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -89,14 +100,14 @@ bool transposes(int operation) {
 void require_blas_library() { blas_gemm<float>(); }
 
 template <class Real>
-void multiply_packed(const engine::Options& options, cudaDataType factor_type, int m, int n, int k, double alpha,
+void multiply_packed(const engine::Options& options, FactorTypes types, int m, int n, int k, double alpha,
                      const std::vector<Real>& a, const std::vector<Real>& b, double beta, std::vector<Real>& c) {
   const auto real_alpha = static_cast<Real>(alpha), real_beta = static_cast<Real>(beta);
   if constexpr (std::is_same_v<Real, float>) {
-    if (factor_type == CUDA_R_16F || factor_type == CUDA_R_16BF) {
-      using engine::matrix::Element;
-      const std::vector<float> product =
-          multiply_on_tensor_cores(options, factor_type == CUDA_R_16F ? Element::f16 : Element::bf16, m, n, k, a, b);
+    const std::optional a_type = tensor_core_element(types.a, types.has_fast_accumulation);
+    const std::optional b_type = tensor_core_element(types.b, types.has_fast_accumulation);
+    if (a_type && b_type) {
+      const std::vector<float> product = multiply_on_tensor_cores(options, *a_type, *b_type, m, n, k, a, b);
       for (std::size_t i = 0; i < c.size(); ++i) c[i] = real_alpha * product[i] + real_beta * c[i];
       return;
     }
@@ -105,9 +116,9 @@ void multiply_packed(const engine::Options& options, cudaDataType factor_type, i
   blas_gemm<Real>()("N", "N", &m, &n, &k, &real_alpha, a.data(), &m, b.data(), &b_rows, &real_beta, c.data(), &m, 1, 1);
 }
 
-template void multiply_packed(const engine::Options&, cudaDataType, int, int, int, double, const std::vector<float>&,
+template void multiply_packed(const engine::Options&, FactorTypes, int, int, int, double, const std::vector<float>&,
                               const std::vector<float>&, double, std::vector<float>&);
-template void multiply_packed(const engine::Options&, cudaDataType, int, int, int, double, const std::vector<double>&,
+template void multiply_packed(const engine::Options&, FactorTypes, int, int, int, double, const std::vector<double>&,
                               const std::vector<double>&, double, std::vector<double>&);
 
 }  // namespace warpgauge::cuda

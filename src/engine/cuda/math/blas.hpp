@@ -38,10 +38,17 @@ bool transposes(int operation);
 /// Fails the call with a `missing-dependency` finding if the machine has no BLAS library.
 void require_blas_library();
 
+/// How the factors of a product are stored, and summed.
+struct FactorTypes {
+  cudaDataType a, b;
+  bool has_fast_accumulation = false;  ///< Whether FP8 products keep the tensor cores' own short sums throughout.
+};
+
 /// Computes c = alpha * a * b + beta * c, on packed column-major matrices of m x k, k x n and m x n. `Real` is float or
-/// double. Factors whose own type has 16 bits are summed as on the tensor cores, and others by the machine's BLAS.
+/// double. Factors of 16 bits, and of FP8 with fast accumulation, are summed as on the tensor cores, and others by the
+/// machine's BLAS.
 template <class Real>
-void multiply_packed(const engine::Options& options, cudaDataType factor_type, int m, int n, int k, double alpha,
+void multiply_packed(const engine::Options& options, FactorTypes types, int m, int n, int k, double alpha,
                      const std::vector<Real>& a, const std::vector<Real>& b, double beta, std::vector<Real>& c);
 
 }  // namespace warpgauge::cuda

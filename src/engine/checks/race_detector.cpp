@@ -226,6 +226,13 @@ std::optional<Ordering> RaceDetector::order_of(AccessRef earlier, AccessRef curr
     // Several lanes wrote the same value, and the reader is most likely one of them.
     if (earlier.repeated != 0 && !now.traits.writes()) return Ordering::by_barrier;
   }
+  // It is enough for a reader to follow one of the lanes that wrote the same value, as when lane 0 signals for all.
+  if (earlier.repeated != 0 && !now.traits.writes() && one_lane_each) [[unlikely]] {
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      const Ordering order = happens_before_.ordering_of(before.by, lane, false, now.by.warp, current.lane);
+      if (order != Ordering::none) return order;
+    }
+  }
   const unsigned any = HappensBefore::any_lane;
   const Ordering order =
       happens_before_.ordering_of(before.by, one_lane_each ? earlier.lane : any, !before.traits.writes(), now.by.warp,

@@ -288,3 +288,23 @@ CASE(shared_tile_aligned_to_16_bytes_only) {
   load_behind_barrier<<<1, 1>>>(rows.map, out);
   EXPECT(out.at(0) == 9);
 }
+
+// The arrival of one lane covers a value that every lane has written to the same place, as CUTLASS's schedulers do.
+__global__ void lane_zero_signals(int* seen) {
+  __shared__ int message[32];
+  __shared__ uint64_t ready;
+  if (threadIdx.x == 0) mbarrier_init(&ready, 1);
+  __syncthreads();
+  if (threadIdx.x < 32) {
+    message[FAULTY ? threadIdx.x : 5] = 7;  // fault: race
+    if (threadIdx.x == 0) mbarrier_arrive(&ready);
+  } else if (threadIdx.x == 32) {
+    mbarrier_wait(&ready, 0);
+    *seen = message[5];
+  }
+}
+CASE(one_lane_arrives_for_what_another_has_written) {
+  Buffer<int> seen(1);
+  lane_zero_signals<<<1, 64>>>(seen);
+  EXPECT(seen.at(0) == 7);
+}

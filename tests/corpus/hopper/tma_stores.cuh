@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cuda/atomic>
+
 #include "../support/rows.cuh"
 
 /// One thread stores a row, and waits until the tile may be used again.
@@ -85,4 +87,27 @@ CASE(tma_store_never_committed) {
   Rows rows(2);
   wait_without_commit<<<1, 1>>>(rows.map);
   EXPECT(rows.data.at(3) == -1 && rows.data.at(width + 3) == -2);
+}
+
+__global__ void signal_after_store(MAP map, const int* stored, int* flag, int* seen) {
+  __shared__ alignas(128) int tile[width];
+  cuda::atomic_ref<int, cuda::thread_scope_device> is_ready(*flag);
+  if (blockIdx.x == 0) {
+    for (int i = 0; i < width; ++i) tile[i] = -1;
+    fence_async_proxy();
+    tma_store(&map, 0, 0, tile);
+    bulk_commit();
+    bulk_wait_for_reads();
+    if (!FAULTY) asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
+    is_ready.store(1, cuda::memory_order_release);
+  } else {
+    while (is_ready.load(cuda::memory_order_acquire) == 0) continue;
+    *seen = stored[3];  // fault: race
+  }
+}
+CASE(flag_set_when_a_tma_store_has_only_read_its_source) {
+  Rows rows(1);
+  Buffer<int> flag(1, 0), seen(1);
+  signal_after_store<<<2, 1>>>(rows.map, rows.data, flag, seen);
+  EXPECT(seen.at(0) == -1);
 }

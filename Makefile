@@ -66,6 +66,7 @@ bench: build
 	$(PYTHON) bench/turnaround.py
 	$(PYTHON) bench/engine/run.py
 	$(PYTHON) bench/engine/growth.py
+	$(PYTHON) bench/engine/wgmma.py
 	$(PYTHON) bench/triton/run.py
 	$(PYTHON) bench/triton/answers.py
 	@scripts/setup.sh services

@@ -134,6 +134,7 @@ void RaceDetector::record(const RaceLog& log, const RaceEvent& event) {
   current_ = &access;
 
   const u32 size = event.size;
+  // A bulk copy has a size of 0. It is one range of bytes by one lane, and `offsets` holds its length.
   if (size == 0) return record({event.address, event.address + event.offsets, first_lane(event.lanes)});
   if (event.offsets == RaceEvent::none) {
     return record({event.address, event.address + u64{lane_count(event.lanes)} * size, first_lane(event.lanes)});

@@ -24,6 +24,17 @@ class Timing(TypedDict):
     mode: str
 
 
+class Estimate(TypedDict):
+    gpu: str
+    time_ns: float
+    bound_by: str
+
+
+class Sampled(TypedDict):
+    blocks_run: int
+    blocks: int
+
+
 class KernelResult(TypedDict):
     file: str
     kernel: str | None
@@ -35,6 +46,8 @@ class KernelResult(TypedDict):
     findings: list[Finding]
     timing: Timing | None
     counters: dict[str, int] | None
+    estimate: Estimate | None
+    sampled: Sampled | None
 
 
 class Standing(TypedDict):
@@ -42,6 +55,7 @@ class Standing(TypedDict):
     verdict: Verdict
     speedup: float | None
     speedup_ci95: list[float] | None
+    estimated_speedup: float | None
 
 
 class KernelReport(TypedDict):

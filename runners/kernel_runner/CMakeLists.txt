@@ -31,7 +31,8 @@ set(base byte_order_mark error files locations replacing roots text url_encoding
   secrets/secret_ranges secrets/secrets process/interrupt process/machine_lock process/process process/spawn
   process/conversation process/supervisor process/wait_status)
 list(TRANSFORM base REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/base/\\1.?pp")
-travel_as_source(shared.cpp "${PROJECT_SOURCE_DIR}/src/protocol/*pp" "${PROJECT_SOURCE_DIR}/runners/timing/*pp"
+travel_as_source(shared.cpp "${PROJECT_SOURCE_DIR}/src/protocol/*pp" "${PROJECT_SOURCE_DIR}/src/protocol/*.h"
+  "${PROJECT_SOURCE_DIR}/runners/timing/*pp"
   "${PROJECT_SOURCE_DIR}/src/stats/*pp")
 travel_as_source(runner.cpp "${CMAKE_CURRENT_SOURCE_DIR}/*pp" "${PROJECT_SOURCE_DIR}/runners/suite_runner/*pp" ${base}
   "${PROJECT_SOURCE_DIR}/src/base/parameters.hpp")

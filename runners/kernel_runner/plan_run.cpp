@@ -115,6 +115,7 @@ class PlanRun {
     const protocol::Case& shape = plan_.cases[case_];
     BufferPool pool(plan_.guards);
     const Workload workload = prepare(shape, pool);
+    if (plan_.is_sampled) return launch_sample(workload);
     for (std::size_t launch = 0; launch < shape.inputs.size(); ++launch) {
       Snapshot snapshot{shape.inputs[launch]};
       const std::vector<std::string> initial = initial_contents(shape, snapshot);
@@ -124,6 +125,16 @@ class PlanRun {
       for (const Buffer* buffer : workload.buffers) snapshot.contents.push_back(buffer->download());
       report_launch(workload, launch, snapshot, initial);
     }
+  }
+
+  static void launch_sample(const Workload& workload) {
+    std::deque<protocol::LazyContent> contents;
+    for (const protocol::BufferPlan& buffer : workload.shape.buffers) {
+      const CUdeviceptr address = workload.buffers[contents.size()]->address();
+      fill_on_access(address, contents.emplace_back(buffer, workload.shape.inputs.at(0)));
+    }
+    workload.launch(workload.addresses());
+    DRIVER(cuCtxSynchronize)();
   }
 
   static std::vector<std::string> initial_contents(const protocol::Case& shape, const Snapshot& snapshot) {

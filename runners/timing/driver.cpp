@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "timing/hip_driver.hpp"
+#include "protocol/framework_api.h"
 
 namespace warpgauge::device {
 namespace {
@@ -72,6 +73,15 @@ bool is_cpu_engine() { return engine_extension() != nullptr; }
 
 void name_allocation(CUdeviceptr address, const std::string& name, std::size_t element_size) {
   if (is_cpu_engine()) engine_extension()(address, name.c_str(), static_cast<unsigned>(element_size));
+}
+
+void fill_on_access(CUdeviceptr address, const protocol::LazyContent& content) {
+  const auto fill = [](const void* context, std::uint64_t offset, std::size_t size, void* destination) {
+    static_cast<const protocol::LazyContent*>(context)->fill(offset, {static_cast<char*>(destination), size});
+  };
+  auto* const extension = driver_library().find<decltype(warpgaugeFillOnAccess)>("warpgaugeFillOnAccess");
+  if (extension == nullptr) throw std::runtime_error("only the CPU engine can sample a launch");
+  extension(address, fill, &content, !content.may_hold_indexes());
 }
 
 int device_attribute(CUdevice device, CUdevice_attribute attribute) {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "timing/shared_library.hpp"
+#include "protocol/lazy_content.hpp"
 
 // Version 2 differs only in how it reports an earlier fault, and drivers before 12.8 lack it.
 #undef cuEventElapsedTime
@@ -64,6 +65,10 @@ bool is_cpu_engine();
 
 /// Lets the CPU engine's findings name a buffer. On a GPU it does nothing.
 void name_allocation(CUdeviceptr address, const std::string& name, std::size_t element_size);
+
+/// Makes the CPU engine take a buffer's bytes from `content` as a sampled launch accesses them. `content` must outlive
+/// that launch.
+void fill_on_access(CUdeviceptr address, const protocol::LazyContent& content);
 
 int device_attribute(CUdevice device, CUdevice_attribute attribute);
 

@@ -29,9 +29,12 @@ struct Assignment {
 
   [[nodiscard]] Given chosen() const {
     if (parameter.choices.empty()) return value;
-    const auto choice = std::find(parameter.choices.begin(), parameter.choices.end(), lowercase(trim(value.text)));
-    if (choice == parameter.choices.end()) throw refusal(suggest(value.text, parameter.choices, "Choices"));
-    return {*choice, value.place};
+    std::vector<std::string> chosen;
+    for (const std::string_view word : parameter.takes_several_choices ? split(value.text, ',') : std::vector<std::string_view>{value.text}) {
+      if (std::ranges::count(parameter.choices, chosen.emplace_back(lowercase(trim(word)))) == 0)
+        throw refusal(suggest(std::string(word), parameter.choices, "Choices"));
+    }
+    return {join(chosen, ","), value.place};
   }
 
   void operator()(bool* destination) const {

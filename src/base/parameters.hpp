@@ -43,6 +43,7 @@ struct Parameter {
   bool optional = false;     ///< Whether a positional argument may be left out. Flags always may.
   bool takes_words = false;  ///< For a repeatable flag, each word up to the next flag is a value.
   Holds holds = Holds::by_value_name;
+  bool takes_several_choices = false;  ///< Its value may be a comma-separated list of `choices`.
   bool is_for_terminal = false;  ///< If so, MCP tools do not have it.
   bool follows_divider = false;  ///< For the last positional argument, it takes only the words after `--`.
   std::string heading;           ///< The group of flags that --help lists it under. It is empty for a general flag.

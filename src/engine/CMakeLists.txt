@@ -1,5 +1,5 @@
 warpgauge_layer(engine
-  FOLDERS checks findings instructions matrix memory numeric program run tcgen05 texture tma vector
+  FOLDERS checks cost findings instructions matrix memory numeric program run sample tcgen05 texture tma vector
   PUBLIC wg_ptx wg_model)
 target_compile_options(wg_engine PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 # GCC notes that it has passed aligned structs in another way since 2011.

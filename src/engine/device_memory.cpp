@@ -121,6 +121,14 @@ void DeviceMemory::set_name(Address base, std::string name, u32 element_size) {
   }
 }
 
+void DeviceMemory::set_lazy_contents(Address base, LazyContents contents) {
+  const std::lock_guard lock(table_->launch_mutex);
+  Allocation* allocation = table_->find(base);
+  if (allocation == nullptr || !allocation->mapping) return;
+  allocation->mapping->avoid_huge_pages();
+  allocation->lazy_contents = std::move(contents);
+}
+
 void DeviceMemory::mark_initialized(Address address, u64 size) {
   const std::lock_guard lock(table_->launch_mutex);
   Part(*table_, address, size).mark_initialized();

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <functional>
+#include <span>
 
 namespace warpgauge::engine {
 
@@ -36,6 +38,12 @@ struct AllocationInfo {
   std::string name;          ///< May be empty.
   std::uint32_t element_size = 0;
   int device = 0;
+};
+
+/// The contents of an allocation, for a sampled launch to fill in as it accesses them.
+struct LazyContents {
+  std::function<void(std::uint64_t offset, std::span<std::byte> bytes)> fill;
+  bool may_discard = false;  ///< No address depends on its values, so a page that was written may be filled anew.
 };
 
 class AllocationTable;
@@ -73,6 +81,9 @@ class DeviceMemory {
   /// Sets the name by which findings refer to an allocation, and the element size in which they count its indexes. With
   /// a size of 0, they count in the size of the access.
   void set_name(Address base, std::string name, std::uint32_t element_size = 0);
+
+  /// The allocation must not have been accessed yet, and only one launch may access it.
+  void set_lazy_contents(Address base, LazyContents contents);
 
   // In these, the part of a range that is outside the allocation holding its first byte is ignored.
 

@@ -4,16 +4,21 @@
 #include "engine/program/loaded_module.hpp"
 #include "engine/run/launcher.hpp"
 #include "ptx/parser.hpp"
+#include "engine/sample/sample_checks.hpp"
 
 namespace warpgauge::engine {
 
-Engine::Engine(const Options& options) : options_(options), memory_(options.memory_limit_bytes, options.checks.init) {
+Engine::Engine(const Options& options) : options_(options), memory_(options.memory_limit_bytes, options.checks.init && options.sample_budget == 0) {
   add_launcher();
 }
 
 Launcher& Engine::add_launcher() {
   auto launcher = std::make_unique<Launcher>(options_, memory_.table());
   for (std::unique_ptr<Check>& check : make_builtin_checks(options_)) launcher->add_check(std::move(check));
+  if (options_.sample_budget != 0) {
+    launcher->add_check(make_lazy_filler());
+    launcher->add_check(make_index_overflow_check());
+  }
   return *launchers_.emplace_back(std::move(launcher));
 }
 

@@ -7,8 +7,10 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <memory>
 
 #include "model/engine_report.hpp"
+#include "model/gpu_model.hpp"
 
 namespace warpgauge::engine {
 
@@ -23,6 +25,14 @@ struct Spin {
   bool is_deadlocked = false;  ///< It is proved that only other work can end the wait.
 };
 
+/// How the cost model is to estimate a launch.
+struct EstimateRequest {
+  bool has_cold_cache = false;
+  bool is_in_graph = false;
+  /// Returns what ptxas gave the kernel, or null if that is not known. The argument says whether ptxas may be run.
+  std::function<std::optional<RegisterUse>(bool)> register_use;
+};
+
 struct LaunchConfig {
   Dim3 grid;
   Dim3 block;
@@ -34,6 +44,7 @@ struct LaunchConfig {
   bool ignores_deadline = false;  ///< For the profiler's own kernels, which always end.
   const TextureTable* textures = nullptr;
   Check* extra_check = nullptr;  ///< Observes this launch only.
+  std::optional<EstimateRequest> estimate;
   /// Called on the launching thread while the launch spins. Other threads may launch kernels and change memory until it
   /// returns, and it returns whether any did.
   std::function<bool(Spin)> let_other_work_run;
@@ -56,7 +67,9 @@ enum class LaunchStatus : std::uint8_t {
 struct LaunchResult {
   LaunchStatus status = LaunchStatus::success;
   std::vector<Finding> findings;  ///< Repeats within this launch are folded into one finding with a count.
-  LaunchRecord record;
+  LaunchRecord record;  ///< For a sampled launch, its counters are an estimate for the whole grid.
+  std::optional<SampleRecord> sample;
+  std::shared_ptr<const KernelEstimate> estimate;  ///< Null unless one was requested and the launch succeeded.
   std::vector<Extent> extents;           ///< Empty unless Options::measures_extents is set.
   std::vector<std::string> not_checked;  ///< What a check had to leave out, as entries for the result.
   std::string output;                    ///< From printf, for stdout.

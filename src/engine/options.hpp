@@ -33,6 +33,9 @@ struct Options {
   unsigned threads = 0;  ///< The number of host threads. 0 means one per usable core.
   Isa isa = default_isa();
   bool measures_extents = false;  ///< Whether each launch reports which part of each buffer it accessed.
+  /// If not 0, each launch runs only a sample of its blocks, with about this many warp instructions in all. Blocks that
+  /// did not run leave memory unwritten, so the initialization of global memory is then not tracked.
+  std::uint64_t sample_budget = 0;
   /// A kernel that is still running then is stopped: as `timeout` if it hangs, and otherwise as `out-of-time`.
   std::optional<std::chrono::steady_clock::time_point> deadline;
   /// When the time limit began.

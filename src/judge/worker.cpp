@@ -213,6 +213,8 @@ TestResult Worker::test(const fs::path& file, const std::string& kernel, const s
   if (reference) request.flags.reference = Given{*reference};
   if (!request.flags.rtol) request.flags.rtol = rtol;
   if (atol) request.flags.atol = atol;
+  // An answer is shrunk by other means, and judged on its values.
+  request.flags.sampling = Given{"never"};
   return kernel::test_files({.files = {request}}, target_name_, session_).results.at(0);
 }
 

@@ -32,6 +32,9 @@ class Candidate {
   /// false if this kind of candidate cannot be mutated.
   virtual bool mutate() { return false; }
 
+  /// For a candidate that passed on a GPU, adds the cost model's estimate for that GPU to its result, if it can.
+  virtual void estimate() {}
+
   /// time(), time_together() and profile() are called only on a GPU, and only while the verdict is a pass. Calling
   /// time() again takes a new measurement in a new process.
   virtual void time() {}

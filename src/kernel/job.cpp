@@ -126,7 +126,7 @@ KernelReport test_files(const TestRequest& request, const std::string& target_na
   };
   KernelReport report;
   for (const CandidateGroup& group :
-       group_by(entries, [&](auto& each) { return each.request->problem + "\n" + series_of(each); })) {
+       group_by(entries, [&](auto& each) { return each.request->ranking_key() + series_of(each); })) {
     if (group.size() == 1 || group[0]->request->tuning.empty()) {
       for (const CandidateEntry* entry : group) test_alone(*entry->candidate, request);
     } else {
@@ -153,7 +153,7 @@ KernelReport compare_files(const TestRequest& request, std::size_t baseline, con
   const auto series_of = [&](const CandidateEntry& each) {
     return by_kernel ? kernel_of(each) : by_precision ? each.candidate->precision() : "";
   };
-  const CandidateGroup first_problem = group_by(entries, [](auto& each) { return each.request->problem; }).front();
+  const CandidateGroup first_problem = group_by(entries, [](auto& each) { return each.request->ranking_key(); }).front();
   if (files == 1 && first_problem.size() == 1 && first_problem[0]->candidate->passes()) {
     throw input_error("has one kernel, and nothing to compare it with",
                       "name another file, sweep with --blocks or -D, or use `warpgauge test`", {request.files[0].path});
@@ -165,7 +165,7 @@ KernelReport compare_files(const TestRequest& request, std::size_t baseline, con
                                                                      : *of_baseline_file;
   KernelReport report;
   for (const CandidateGroup& group :
-       group_by(entries, [&](auto& each) { return each.request->problem + "\n" + series_of(each); })) {
+       group_by(entries, [&](auto& each) { return each.request->ranking_key() + series_of(each); })) {
     Ranking& ranking =
         report.rankings.emplace_back(check_and_rank(group, position_of_baseline(group, chosen, files == 1), request));
     ranking.series = series_of(*group[0]);

@@ -1,6 +1,9 @@
 #include "kernel/modelled_gpu.hpp"
 
 #include <cstdlib>
+#include <algorithm>
+#include <cmath>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "kernel/compile/flags.hpp"
@@ -9,6 +12,10 @@
 namespace warpgauge::kernel {
 
 const GpuModel& gpu_to_model(const Settings& settings) {
+  if (settings.gpu && find_gpu_model(settings.gpu->text) == nullptr) {
+    throw input_error("several GPUs can be named only on the command line of test, analyze or compare", "name one GPU here",
+                      settings.gpu->place);
+  }
   std::vector<std::string> flags;
   flags.reserve(settings.nvcc_flags.size());
   for (const Given& flag : settings.nvcc_flags) flags.push_back(flag.text);
@@ -23,6 +30,15 @@ const GpuModel& gpu_to_model(const Settings& settings) {
   throw input_error("the " + settings.gpu->text + " is an sm_" + std::to_string(named.architecture) +
                         ", and cannot run the code for sm_" + architecture + " that the flags for nvcc ask for",
                     std::string("drop the -arch or -gencode flag, or use --gpu ") + implied.name, settings.gpu->place);
+}
+
+const GpuModel& model_of(const Gpu& gpu) {
+  const auto difference = [&](const GpuModel& model) {
+    return std::tuple(std::abs(model.architecture - gpu.compute_capability),
+                      std::abs(static_cast<int>(model.multiprocessors) - gpu.multiprocessors),
+                      std::abs(static_cast<double>(model.memory_bytes) - static_cast<double>(gpu.memory_bytes)));
+  };
+  return *std::ranges::min_element(gpu_table::rows, {}, difference);
 }
 
 target::Session& session_for(const Settings& settings, target::Session& session, TestResult& result) {

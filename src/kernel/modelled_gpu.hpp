@@ -14,4 +14,7 @@ const GpuModel& gpu_to_model(const Settings& settings);
 /// that is `session` itself, and `result` gets a warning if `--gpu` was given.
 target::Session& session_for(const Settings& settings, target::Session& session, TestResult& result);
 
+/// The row of the table that is most like a real NVIDIA GPU.
+const GpuModel& model_of(const Gpu& gpu);
+
 }  // namespace warpgauge::kernel

@@ -36,8 +36,9 @@ Parameters Settings::parameters() {
        .destination = &gpu,
        .value_name = "NAME",
        .help = "The GPU that the CPU engine models, such as t4, a100, a6000, rtx4090, h100 or b200 (default: h100, or "
-               "the one that an -arch flag implies)",
-       .choices = gpu_model_names()},
+               "the one that an -arch flag implies). A list, such as a100,h100, shows the estimates side by side",
+       .choices = gpu_model_names(),
+       .takes_several_choices = true},
       {"arg", &arguments, "NAME=VALUE",
        "Set a scalar (N=1000), sweep it (N=1024,4096), or give a buffer's element count ('A=[M*K]'). A buffer may end "
        "in a fill: :random, :random(LO,HI), :zeros, :ones, :iota, :permutation or :ascending(LO,HI)"},
@@ -55,6 +56,12 @@ Parameters Settings::parameters() {
        .help = "The seed of the inputs, and of the order in which the CPU engine runs warps (default: 0)",
        .maximum = 1e15},
       {"checks", &checks, "LIST", "The CPU engine's checks: all (default), or some of bounds,leak,init,race,sync"},
+      {.name = "sampling",
+       .destination = &sampling,
+       .value_name = "WHEN",
+       .help = "When the CPU engine runs only some blocks of a launch whose size you gave: auto (default; if it is too "
+               "large to run whole), always or never",
+       .choices = {"auto", "always", "never"}},
       {.name = "timeout",
        .destination = &timeout_s,
        .value_name = "SECONDS",
@@ -78,7 +85,8 @@ Parameters Settings::parameters() {
        .value_name = "N",
        .help = "Run this many untimed launches first (default: 3)",
        .maximum = 1e6},
-      {"keep-disturbed", &keep_disturbed, "", "Keep samples that were taken while the GPU was throttled or shared"}};
+      {"keep-disturbed", &keep_disturbed, "", "Keep samples that were taken while the GPU was throttled or shared"},
+{"estimate", &estimate, "", "Also show the cost model's estimate for a CUDA kernel that is timed on an NVIDIA GPU"}};
   return concatenated({under_heading("Building and launching", launch), under_heading("Checking", checking),
                        under_heading("Timing on a GPU", timing)});
 }

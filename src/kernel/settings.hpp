@@ -22,10 +22,12 @@ struct Settings {
   std::vector<Given> nvcc_flags;
   std::optional<Given> gpu;
   std::optional<Given> checks;
+  std::optional<Given> sampling;
   std::optional<Given> mode;
   std::optional<std::int64_t> runs, warmup;
   std::optional<double> timeout_s;
   bool keep_disturbed = false;
+  bool estimate = false;
   std::optional<double> slowdown_limit;  ///< The gate sets this, so that the timing is fine enough to resolve it.
 
   /// Returns the command-line parameters for all settings, bound to this object.
@@ -38,6 +40,9 @@ struct Settings {
   [[nodiscard]] Seconds timeout() const { return Seconds(timeout_s.value_or(120)); }
 
   /// These use the `type` setting if it is set, and otherwise the file name.
+  [[nodiscard]] bool always_samples() const { return sampling && sampling->text == "always"; }
+  [[nodiscard]] bool never_samples() const { return sampling && sampling->text == "never"; }
+
   [[nodiscard]] bool is_python(const std::string& path) const;
   [[nodiscard]] bool is_hip(const std::string& path) const;
 

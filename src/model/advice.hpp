@@ -11,10 +11,10 @@ namespace warpgauge {
 
 /// The most that following a piece of advice could win.
 struct Gain {
-  std::string of;    ///< "time", "latency", "due rate", "memory", "counted traffic" or "counted work".
+  std::string of;    ///< "time", "latency", "due rate", "memory" or "estimated time".
   double share = 0;  ///< The gain divided by the total.
   double amount = 0;
-  std::string unit;  ///< "ns", "bytes", "sectors", "instructions", or a rate such as "bytes_per_s".
+  std::string unit;  ///< "ns", "bytes", or a rate such as "bytes_per_s".
 };
 
 /// One next step; docs/reference/advice.md describes each field.

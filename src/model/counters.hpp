@@ -43,10 +43,11 @@ struct Counters {
   std::uint64_t async_matrix_instructions = 0;  ///< Each wgmma of a warpgroup, and each tcgen05.mma.
 
   [[nodiscard]] std::uint64_t conflicts() const { return shared_load_conflicts + shared_store_conflicts; }
-  /// With no GPU, these two costs replace a time: global memory sectors, and warp instructions plus bank conflicts.
+  /// The sectors of global memory that were requested.
   [[nodiscard]] std::uint64_t traffic() const {
     return global_load_sectors + global_store_sectors + bulk_load_sectors + bulk_store_sectors;
   }
+  /// Warp instructions, and the extra passes of bank conflicts.
   [[nodiscard]] std::uint64_t work() const { return warp_instructions + conflicts(); }
 
   Counters& operator+=(const Counters& other);

@@ -75,6 +75,35 @@ void add_extents(EngineReport& report, const Json& json) {
   for (const Json& each : json) extents.push_back({each.at(0), each.at(1), each.at(2), each.at(3), each.at(4)});
 }
 
+Estimate& estimate_of(EngineReport& report) { return report.estimate ? *report.estimate : report.estimate.emplace(); }
+
+void add_estimate(EngineReport& report, const Json& json) {
+  std::vector<KernelEstimate>& kernels = estimate_of(report).kernels;
+  auto more = read_json<KernelEstimate>(json);
+  const auto same = std::ranges::find(kernels, more.kernel, &KernelEstimate::kernel);
+  same == kernels.end() ? kernels.push_back(std::move(more)) : same->add(more);
+}
+
+void add_copies(EngineReport& report, const Json& json) {
+  const auto more = read_json<CopyEstimate>(json);
+  CopyEstimate& copies = estimate_of(report).copies;
+  copies = {copies.count + more.count, copies.time_ns + more.time_ns};
+}
+
+void add_not_estimated(EngineReport& report, const std::string& function) {
+  std::vector<std::string>& left_out = estimate_of(report).left_out;
+  const auto place = std::ranges::lower_bound(left_out, function);
+  if (place == left_out.end() || *place != function) left_out.insert(place, function);
+}
+
+void add_sample(EngineReport& report, const Json& json) {
+  SampleRecord& sample = report.sample ? *report.sample : report.sample.emplace();
+  const auto size = read_json<SampledLaunch>(json);
+  sample.size = {sample.size.blocks_run + size.blocks_run, sample.size.blocks + size.blocks};
+  sample.warp_instructions += json.at("warp_instructions").get<double>();
+  if (sample.why_abandoned.empty()) json.at("why_abandoned").get_to(sample.why_abandoned);
+}
+
 void add_build_step(EngineReport& report, const Json& json) {
   BuildToolRun& step = report.build_steps.emplace_back();
   json.at("folder").get_to(step.folder);
@@ -111,6 +140,21 @@ std::string report_line(const std::vector<Extent>& extents) {
   return json_text({{"extents", list}}) + "\n";
 }
 
+std::string report_line(const KernelEstimate& estimate) {
+  Json record = write_json(estimate);
+  record["kernel"] = estimate.kernel;
+  return json_text({{"estimate", record}}) + "\n";
+}
+
+std::string report_line(const CopyEstimate& copies) { return json_text({{"copies", write_json(copies)}}) + "\n"; }
+
+std::string report_line(const SampleRecord& sample) {
+  Json record = write_json(sample.size);
+  record["warp_instructions"] = sample.warp_instructions;
+  record["why_abandoned"] = sample.why_abandoned;
+  return json_text({{"sample", record}}) + "\n";
+}
+
 std::string report_line(const BuildToolRun& step) {
   const Json record = {{"folder", step.folder}, {"errors", step.errors}, {"left_out", step.left_out}};
   return json_text({{"build_step", record}}) + "\n";
@@ -122,6 +166,10 @@ std::string report_line(const ProjectTest& test) {
 }
 
 std::string not_checked_report_line(const std::string& entry) { return json_text({{"not_checked", entry}}) + "\n"; }
+
+std::string not_estimated_report_line(const std::string& function) {
+  return json_text({{"not_estimated", function}}) + "\n";
+}
 
 std::string kernels_report_line(const std::vector<std::string>& kernels) {
   return json_text({{"kernels", kernels}}) + "\n";
@@ -146,6 +194,10 @@ EngineReport parse_engine_report(std::string_view text) {
       if (record.contains("finding")) add_finding(report, record);
       if (record.contains("launch")) add_launch(report, record["launch"]);
       if (record.contains("extents")) add_extents(report, record["extents"]);
+      if (record.contains("estimate")) add_estimate(report, record["estimate"]);
+      if (record.contains("copies")) add_copies(report, record["copies"]);
+      if (record.contains("not_estimated")) add_not_estimated(report, record["not_estimated"]);
+      if (record.contains("sample")) add_sample(report, record["sample"]);
       if (record.contains("build_step")) add_build_step(report, record["build_step"]);
       if (record.contains("test")) add_test(report, record["test"]);
       if (record.contains("not_checked") &&

@@ -7,10 +7,12 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <optional>
 
 #include "model/counters.hpp"
 #include "model/dim3.hpp"
 #include "model/finding.hpp"
+#include "model/estimate.hpp"
 
 namespace warpgauge {
 
@@ -33,6 +35,11 @@ inline constexpr const char* threads = "WARPGAUGE_ENGINE_THREADS";
 inline constexpr const char* memory = "WARPGAUGE_ENGINE_MEMORY";
 /// With 1, each launch reports its `Extent`s.
 inline constexpr const char* extents = "WARPGAUGE_ENGINE_EXTENTS";
+/// Turns the cost model on. With "program" it covers every launch and copy. With the name of a timing mode, such as
+/// "cold", it covers the first launch alone.
+inline constexpr const char* estimate = "WARPGAUGE_ENGINE_ESTIMATE";
+/// Makes each launch run only a sample of its blocks, of about this many warp instructions in all.
+inline constexpr const char* sample = "WARPGAUGE_ENGINE_SAMPLE";
 }  // namespace engine_variable
 
 /// Bounds, alignment and use after free are all `bounds`, which is always on: it guards the engine itself.
@@ -58,6 +65,14 @@ struct Extent {
   std::uint64_t size = 0;  ///< Of the whole allocation or static variable.
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
+};
+
+/// What became of the launches that were sampled.
+struct SampleRecord {
+  SampledLaunch size;
+  double warp_instructions = 0;  ///< An estimate for the whole launches.
+  /// Why the sample was given up, if it was. Its counts and its estimate then mean nothing.
+  std::string why_abandoned;
 };
 
 /// The process in which a finding was made.
@@ -98,15 +113,22 @@ struct EngineReport {
   std::vector<BuildToolRun> build_steps;
   std::vector<ProjectTest> tests;
   std::string ctest_log;
+  std::optional<Estimate> estimate;  ///< Its `gpu` is not set.
+  std::optional<SampleRecord> sample;
 };
 
 /// One line of the report, with its newline.
 std::string report_line(const Finding& finding, const ProgramRun& origin = {});
 std::string report_line(const LaunchRecord& launch);
 std::string report_line(const std::vector<Extent>& extents);
+std::string report_line(const KernelEstimate& estimate);
+std::string report_line(const CopyEstimate& copies);
+std::string report_line(const SampleRecord& sample);
 std::string report_line(const BuildToolRun& step);
 std::string report_line(const ProjectTest& test);
 std::string not_checked_report_line(const std::string& entry);
+/// Names a library function whose work the cost model leaves out.
+std::string not_estimated_report_line(const std::string& function);
 std::string kernels_report_line(const std::vector<std::string>& kernels);
 /// Marks the warning that withdraws an earlier error.
 inline constexpr const char* unused_value_hint = "this is harmless in a warm-up launch";

@@ -26,6 +26,7 @@ enum class OnError { fails, no_verdict };
   KIND(unwritten_output, "unwritten-output", error, fails, "check that the grid covers every element of the output") \
   KIND(input_modified, "input-modified", error, fails, "") \
   KIND(out_of_bounds, "out-of-bounds", error, fails, "") \
+  KIND(index_overflow, "index-overflow", error, fails, "compute the index in 64 bits: cast one factor to size_t") \
   KIND(misaligned, "misaligned", error, fails, "align the address to the size of the access") \
   KIND(use_after_free, "use-after-free", error, fails, "free a buffer once, after all the work that uses it has finished") \
   KIND(host_access, "host-access", error, fails, "copy the data with cudaMemcpy, or allocate it with cudaMallocManaged") \
@@ -53,6 +54,7 @@ enum class OnError { fails, no_verdict };
   KIND(assumed_launch, "assumed-launch", warning, fails, "") \
   KIND(non_finite_output, "non-finite-output", warning, fails, "") \
   KIND(special_inputs, "special-inputs", warning, fails, "") \
+  KIND(size_limit, "size-limit", warning, fails, "if the kernel is not meant for that size, say so with --assume; to test that size, give it with --arg") \
   KIND(single_block, "single-block", warning, fails, "") \
   KIND(ignored_setting, "ignored-setting", warning, fails, "") \
   KIND(engine_limit, "engine-limit", warning, fails, "") \

@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <optional>
 
 namespace warpgauge {
 
@@ -112,7 +113,9 @@ inline constexpr std::array rows = {
     row("t4",        sm_75,   40,  16,   4096, 1590,   5001,     256, nominal),
     row("rtx2080ti", sm_75,   68,  11,   5632, 1545,   7000,     352, nominal),
     row("a100",      sm_80,  108,  80,  40960, 1410,   1593,    5120, nominal),
+    row("a100-40gb", sm_80,  108,  40,  40960, 1410,   1215,    5120, nominal),
     row("a6000",     sm_86,   84,  48,   6144, 1800,   8001,     384, nominal),
+    row("a4000",     sm_86,   48,  16,   4096, 1560,   7001,     256, nominal),
     row("a10",       sm_86,   72,  24,   6144, 1695,   6251,     384, nominal),
     row("a40",       sm_86,   84,  48,   6144, 1740,   7251,     384, nominal),
     row("rtx3080",   sm_86,   68,  10,   5120, 1710,   9501,     320, nominal),
@@ -157,7 +160,18 @@ bool runs_ptx_for(int compute_capability, std::string_view target);
 /// The GPU that WARPGAUGE_ENGINE_GPU names, or the default. Throws an input Error for an unknown name.
 const GpuModel& gpu_model_from_environment();
 
-/// The comment with which warpgauge tells the engine how many registers ptxas gave a kernel. The count follows it.
+/// The registers and the stack that ptxas gave each thread of a kernel. The stack holds local arrays and spills.
+struct RegisterUse {
+  std::uint32_t registers = 0;
+  std::uint32_t stack_bytes = 0;
+};
+
+/// The two numbers, and a newline.
+std::string register_use_text(const RegisterUse& use);
+/// Reads the first line of such a text. Returns null if it is anything else.
+std::optional<RegisterUse> parse_register_use(std::string_view text);
+
+/// The comment with which warpgauge tells the engine a kernel's RegisterUse, whose text follows it.
 std::string register_count_comment(std::string_view kernel);
 
 }  // namespace warpgauge

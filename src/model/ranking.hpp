@@ -20,19 +20,24 @@ struct Standing {
   bool ties_with_first = false;
   std::optional<stats::Speedup> speedup;  ///< Over the baseline.
   std::string no_speedup_reason;
+  std::optional<double> estimated_speedup;  ///< Over the baseline, by the cost model.
   std::vector<std::string> differences;  ///< What else differs from the baseline, and may explain the ratio.
   std::vector<std::string> reasons;      ///< How its counters differ from the baseline's.
 };
 
+/// `counters` means the cost model's estimate from the CPU engine's counters.
 enum class Basis { none, counters, profiler, time };
 
 /// Candidates that were given one problem on one target, best first.
 struct Ranking {
   std::string series;   ///< Rankings of one series have the same candidates, on other problems.
   std::string problem;  ///< "N=1024", in a sweep.
+  std::string gpu;      ///< The modelled GPU, if the command names several.
   std::string target;
   Basis basis = Basis::none;
   std::vector<Standing> standings;
+  /// The candidates of a large sweep that were not timed, because the cost model expects them to be slow.
+  std::vector<std::string> left_out;
   bool winner_changed = false;  ///< The winner so far in the series is clearly beaten here.
 
   /// Whether others passed, and none of them did the first one's work.

@@ -28,6 +28,13 @@ std::string TestResult::label() const {
          (variant.empty() ? "" : " (" + variant + ")");
 }
 
+const char* TestResult::no_estimate_reason() const {
+  return device && device->gpu ? "it ran on a GPU; --estimate or --target cpu gives one"
+         : launches.empty()    ? "no kernel ran on the CPU engine"
+         : verdict() != Verdict::pass ? "it did not pass"
+                                      : "the cost model was not run";
+}
+
 std::optional<Counters> TestResult::total_counters() const {
   if (launches.empty()) return std::nullopt;
   if (!cases.empty()) return launches.front().counters;

@@ -32,6 +32,7 @@ struct CaseSummary {
   std::uint64_t shared_bytes = 0;
   std::vector<std::uint64_t> seeds;
   bool timed = false;
+  bool sampled = false;  ///< Only some of its blocks ran, and its values were not compared.
   std::vector<std::string> value_classes;  ///< The extra classes of input that were checked, such as "negative".
 };
 
@@ -92,6 +93,11 @@ struct TestResult {
   std::vector<AppliedTolerance> tolerances;
   std::optional<Timing> timing;
   std::string no_timing_reason;
+  /// From the CPU engine. For a kernel, it is of the largest launch whose blocks the engine could run.
+  std::optional<Estimate> estimate;
+  /// The estimate for the first launch that was checked, if `estimate` is of a larger one.
+  std::optional<Estimate> small_estimate;
+  std::optional<SampledLaunch> sampled;  ///< Set if only some blocks of the largest launch ran.
   std::optional<Resources> resources;
   std::optional<HardwareCounters> hardware_counters;  ///< Null where none were asked for.
   std::vector<LaunchRecord> launches;                 ///< From the CPU engine.
@@ -102,6 +108,8 @@ struct TestResult {
   [[nodiscard]] Verdict verdict() const;
   /// "add.cu: add (N=1024)"
   [[nodiscard]] std::string label() const;
+  /// Why `estimate` is null.
+  [[nodiscard]] const char* no_estimate_reason() const;
   /// The engine's counts. For a kernel they are its first launch's. For a program, each kernel's first launch is
   /// multiplied by its number of calls.
   [[nodiscard]] std::optional<Counters> total_counters() const;

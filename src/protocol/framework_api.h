@@ -32,6 +32,8 @@ struct WarpgaugeReplay {
   void* context;
 };
 
+using WarpgaugeFill = void(const void* context, std::uint64_t offset, std::size_t size, void* destination);
+
 /** Lets all queued work finish, without counting that as a synchronization by the program. It also notes the line of
  * Python that the thread is at, for the findings of its next calls. */
 int warpgaugeBeginOperator(void* stream, bool* is_capturing);
@@ -46,6 +48,11 @@ void warpgaugeRefuseOperator(const char* name, const char* reason, const char* h
 
 /** Findings then call the allocation that holds `pointer` by this name, and count elements of this size. */
 void warpgaugeNameAllocation(unsigned long long pointer, const char* name, unsigned element_size);
+/** For a sampled launch, makes the engine call `fill` for each part of this allocation before that part is first
+ * accessed. With `may_discard`, the engine may drop a part to save memory, and fill it again later. */
+void warpgaugeFillOnAccess(unsigned long long pointer, WarpgaugeFill* fill, const void* context, bool may_discard);
+/** The same for an allocation that repeats these bytes, which are copied. Its parts may be dropped. */
+void warpgaugeRepeatOnAccess(unsigned long long pointer, const char* pattern, std::size_t size);
 /** Names a new tensor by its type, and by the line of Python that made it. */
 void warpgaugeNameTensor(const void* data, const char* type, unsigned element_size);
 

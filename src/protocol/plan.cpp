@@ -90,6 +90,7 @@ std::string write_plan(const Plan& plan) {
   std::string text = Record("plan")
                          .set_number("guard_bytes", plan.guards.bytes)
                          .set_number("checks_guards", plan.guards.are_checked)
+.set_number("is_sampled", plan.is_sampled)
                          .line();
   for (const Kernel& kernel : plan.kernels) {
     text += Record("kernel").set("symbol", kernel.symbol).set_number("cooperative", kernel.cooperative).line();
@@ -115,6 +116,7 @@ Plan parse_plan(std::string_view text) {
   for (const Record& record : parse_records(text)) {
     if (record.tag() == "plan") {
       plan.guards = {record.count("guard_bytes"), record.count("checks_guards") != 0};
+      plan.is_sampled = record.count("is_sampled") != 0;
     } else if (record.tag() == "kernel") {
       plan.kernels.push_back({record.text("symbol"), record.count("cooperative") != 0});
     } else if (record.tag() == "case") {

@@ -93,6 +93,8 @@ struct Plan {
   std::vector<Kernel> kernels;
   std::vector<Case> cases;
   Guards guards;
+  /// Each case is launched once on the CPU engine, which samples its blocks. Its buffers are not read back.
+  bool is_sampled = false;
 };
 
 std::string write_plan(const Plan& plan);

@@ -43,6 +43,12 @@ CsvRow csv_row(const TestResult& result, const Standing* standing, std::size_t r
   const std::optional<Counters> counters = result.total_counters();
   for (const auto& [name, field] : counter_fields)
     row.emplace_back(name, counters && *counters.*field != uncounted ? std::to_string(*counters.*field) : "");
+  const std::optional<Estimate>& estimate = result.estimate;
+  const std::optional<double> estimated_speedup = standing != nullptr ? standing->estimated_speedup : std::nullopt;
+  row.insert(row.end(), {{"estimate_gpu", estimate ? estimate->gpu : ""},
+                         {"estimated_ns", estimate ? csv_number(estimate->time_ns()) : ""},
+                         {"estimated_speedup", estimated_speedup ? csv_number(*estimated_speedup) : ""},
+                         {"bound_by", estimate ? name_of(estimate->bound_by()) : ""}});
   return row;
 }
 
@@ -61,7 +67,8 @@ std::string csv(const KernelReport& report) {
     for (const Ranking& ranking : report.rankings) {
       for (std::size_t i = 0; i < ranking.standings.size(); ++i) {
         const TestResult& ranked = ranking.standings[i].result;
-        if (ranked.label() == result.label() && ranked.target == result.target)
+        if (ranked.label() == result.label() && ranked.target == result.target &&
+(ranking.gpu.empty() || (result.device && ranking.gpu == result.device->modelled_gpu)))
           row = csv_row(result, &ranking.standings[i], i + 1);
       }
     }

@@ -18,6 +18,10 @@ SourceLines source_excerpts(const std::vector<TestResult>& results) {
     for (const LaunchRecord& launch : result.launches) {
       for (const LineCounters& line : launch.lines) want(line.place);
     }
+    if (!result.estimate) continue;
+    for (const KernelEstimate& kernel : result.estimate->kernels) {
+      for (const LineEstimate& line : kernel.lines) want(line.place);
+    }
   }
   SourceLines excerpts;
   for (const auto& [file, numbers] : wanted) {

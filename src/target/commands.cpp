@@ -88,6 +88,8 @@ void adapt_python_programs(Command& command, const Machine& machine) {
 
 EngineReport collect_engine_report(Machine& machine) {
   EngineReport report = parse_engine_report(machine.unmirrored(machine.get(report_name).value_or("")));
+  // A program that only copies has nothing to compare by.
+  if (report.estimate && report.estimate->kernels.empty()) report.estimate.reset();
   if (!report.tests.empty()) report.ctest_log = machine.get(std::string(report_name) + ctest_log_suffix).value_or("");
   return report;
 }

@@ -56,6 +56,10 @@ def open_device(job: Json, step: Json, report: Report) -> Device:
         os.environ["WARPGAUGE_ENGINE_REPORT"] = str(report.folder / f"{report.name}-engine")
         # The engine stops a little early, so that it can still say at which line the kernel was.
         os.environ["WARPGAUGE_ENGINE_TIMEOUT"] = str(step["timeout_s"] - min(step["timeout_s"] / 5, 1))
+    if "budget" in step:
+        os.environ["WARPGAUGE_ENGINE_SAMPLE"] = str(step["budget"])
+        # Its tensors take address space, but little memory.
+        os.environ["WARPGAUGE_ENGINE_MEMORY"] = str(1 << 44)
     if device.on_engine:
         torch.cuda.init()
         device.choose_reports(launches=False, findings=True)

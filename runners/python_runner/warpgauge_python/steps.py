@@ -18,6 +18,9 @@ from . import problems, startup
 from .report import Json, Problem, Report
 
 
+STEPS_THAT_MAY_FAIL = ("calls", "sample")
+
+
 class Guard:
     """What surrounds the process of one step. This one restricts nothing, and `judge` replaces it with a sandbox."""
 
@@ -126,7 +129,7 @@ def run_steps(jobs: list[Json], make_guard: Callable[[Json, Report], Guard]) -> 
             for step in job["steps"]:
                 if job not in stopped and step.get("is_reference", False) == references:
                     report = Report(Path(job["folder"]), step["name"])
-                    if not perform_in_child(job, step, report, make_guard(step, report)) and step["kind"] != "calls":
+                    if not perform_in_child(job, step, report, make_guard(step, report)) and step["kind"] not in STEPS_THAT_MAY_FAIL:
                         stopped.append(job)
 
 

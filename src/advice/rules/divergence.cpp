@@ -14,9 +14,9 @@ void divergence(const Results& results, Items& items) {
     Advice item = std::ranges::max(lines, {}, [](auto& line) { return line.second.divergent_branches; }).first;
     const Counters& counts = kernel.launch.counters;
     const double full_warps = static_cast<double>(counts.lane_instructions) / 32;
-    item.no_gain_reason = "the run has no count of active lanes";
-    if (counts.lane_instructions != uncounted)
-      item.gain = kernel.work_gain(static_cast<double>(counts.warp_instructions) - full_warps);
+    using enum Resource;
+    kernel.set_gain(item, kernel.part_of(std::nullopt, {issue, fp32, integer, fp64, special_function, latency},
+                                         1 - full_warps / static_cast<double>(counts.warp_instructions)));
     items.push_back(std::move(item));
   }
   for (const ProfiledKernel& kernel : profiled_kernels(results)) {

@@ -2,23 +2,28 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/symbols/demangle.hpp"
 
 namespace warpgauge::advice {
 namespace {
 
-Gain counted_gain(const CountedKernel& kernel, Gain gain, std::uint64_t (Counters::*cost)() const) {
-  // A kernel's later launches only check it on other inputs, so they are not counted.
-  const auto calls = [&](const LaunchRecord& launch) {
-    return kernel.result.cases.empty() ? static_cast<double>(launch.calls) : 1;
-  };
-  double whole = 0;
-  for (const LaunchRecord& launch : kernel.result.launches)
-    whole += calls(launch) * static_cast<double>((launch.counters.*cost)());
-  gain.amount *= calls(kernel.launch);
-  gain.share = gain.amount / whole;
-  return gain;
+/// Returns null for a run that has no estimate.
+const KernelEstimate* estimate_of(const CountedKernel& kernel) {
+  if (!kernel.result.estimate) return nullptr;
+  const std::vector<KernelEstimate>& all = kernel.result.estimate->kernels;
+  const auto own = std::ranges::find(all, kernel.name, [](const KernelEstimate& each) { return kernel_display_name(each.kernel); });
+  return own == all.end() ? nullptr : &*own;
+}
+
+/// A measure that follows the busiest resource, but that the others add a little to, as the cost model's time does.
+double load_of(ResourceTimes times) {
+  times[Resource::l1] += std::exchange(times[Resource::shared_memory], 0);
+  times[Resource::launch] = 0;
+  double sum = 0;
+  for (const double ns : times.ns) sum += std::pow(ns, 4);
+  return std::pow(sum, 0.25);
 }
 
 bool is_same_result(const TestResult& a, const TestResult& b) { return a.target == b.target && a.label() == b.label(); }
@@ -83,12 +88,28 @@ Place CountedKernel::busiest_line(std::uint64_t Counters::*counter) const {
   return most == launch.lines.end() ? Place{result.file} : most->place;
 }
 
-Gain CountedKernel::traffic_gain(double sectors) const {
-  return counted_gain(*this, {"counted traffic", 0, sectors, "sectors"}, &Counters::traffic);
+ResourceTimes CountedKernel::part_of(const std::optional<Place>& place, std::initializer_list<Resource> resources,
+                                     double share) const {
+  ResourceTimes part;
+  const KernelEstimate* estimate = estimate_of(*this);
+  if (estimate == nullptr) return part;
+  for (const LineEstimate& line : estimate->lines) {
+    if (place && line.place != *place) continue;
+    for (const Resource resource : resources) part[resource] += share * line.resources[resource];
+  }
+  return part;
 }
 
-Gain CountedKernel::work_gain(double instructions) const {
-  return counted_gain(*this, {"counted work", 0, instructions, "instructions"}, &Counters::work);
+void CountedKernel::set_gain(Advice& item, const ResourceTimes& saved) const {
+  const KernelEstimate* estimate = estimate_of(*this);
+  if (estimate == nullptr || estimate->busy_ns() <= 0) {
+    item.no_gain_reason = "the run has no estimate from the cost model";
+    return;
+  }
+  ResourceTimes left = estimate->resources;
+  left.add(saved, -1);
+  const double saved_ns = estimate->busy_ns() * (1 - load_of(left) / load_of(estimate->resources));
+  item.gain = {"estimated time", saved_ns / result.estimate->time_ns(), saved_ns, "ns"};
 }
 
 double ProfiledKernel::operator[](HardwareMetric metric) const { return counters[metric].value.value_or(NAN); }

@@ -25,9 +25,12 @@ struct CountedKernel {
   [[nodiscard]] std::vector<std::pair<Advice, Counters>> flagged_lines(FindingKind kind) const;
   /// The line with the most of a counter; else the file.
   [[nodiscard]] Place busiest_line(std::uint64_t Counters::*counter) const;
-  /// Turns the savings of one launch into a gain. For a program, the total is that of all its launches.
-  [[nodiscard]] Gain traffic_gain(double sectors) const;
-  [[nodiscard]] Gain work_gain(double instructions) const;
+  
+  /// These shares of what the cost model attributes to a line, or with no `place`, to the whole kernel.
+  [[nodiscard]] ResourceTimes part_of(const std::optional<Place>& place, std::initializer_list<Resource> resources,
+                                      double share = 1) const;
+  /// Sets the item's gain to what the cost model expects if the kernel needs this much less of each resource.
+  void set_gain(Advice& item, const ResourceTimes& saved) const;
 };
 
 /// One kernel as a GPU's profiler counted it.

@@ -43,11 +43,13 @@ bool reuses_elements(const CountedKernel& kernel) {
 void check_counted_product(const CountedKernel& kernel, const std::string& action, Items& items) {
   const Counters& counts = kernel.launch.counters;
   if (action.empty() || counts.fma_instructions == uncounted) return;
-  std::uint64_t float_instructions = 0, work = 0;
+  using enum Resource;
+  std::uint64_t float_instructions = 0;
+  ResourceTimes saved;
   for (const LineCounters& line : kernel.launch.lines) {
     if (line.instruction_mix.contains("matrix")) return;
     if (line.instruction_mix.contains("float")) float_instructions += line.instruction_mix.at("float");
-    if (line.counters.fma_instructions > 0) work += line.counters.work();
+    if (line.counters.fma_instructions > 0) saved.add(kernel.part_of(line.place, {issue, fp32, integer, shared_memory, l1, latency}));
   }
   const std::uint64_t fmas = counts.fma_instructions;
   // A polynomial is all multiply-adds too, but does not keep loading their operands.
@@ -59,7 +61,7 @@ void check_counted_product(const CountedKernel& kernel, const std::string& actio
   item.evidence = {fmt::format(
       "the kernel looks like a matrix multiplication, with {} scalar multiply-adds and no matrix instruction", fmas)};
   item.action = action;
-  item.gain = kernel.work_gain(static_cast<double>(work));
+  kernel.set_gain(item, saved);
 }
 
 /// cuBLAS and CUTLASS say in a kernel's name that it is of scalar fp32 instructions.

@@ -17,10 +17,12 @@ double wasted_sectors(std::uint64_t sectors, std::uint64_t bytes) {
 void uncoalesced(const Results& results, Items& items) {
   for (const CountedKernel& kernel : counted_kernels(results)) {
     for (auto& [item, line] : kernel.flagged_lines(FindingKind::uncoalesced)) {
-      item.gain = kernel.traffic_gain(wasted_sectors(line.global_load_sectors, line.global_load_bytes) +
-                                      wasted_sectors(line.global_store_sectors, line.global_store_bytes) +
-                                      wasted_sectors(line.bulk_load_sectors, line.bulk_load_bytes) +
-                                      wasted_sectors(line.bulk_store_sectors, line.bulk_store_bytes));
+      const double wasted = wasted_sectors(line.global_load_sectors, line.global_load_bytes) +
+                            wasted_sectors(line.global_store_sectors, line.global_store_bytes) +
+                            wasted_sectors(line.bulk_load_sectors, line.bulk_load_bytes) +
+                            wasted_sectors(line.bulk_store_sectors, line.bulk_store_bytes);
+      // The other bytes of a sector are often used by other warps, and then DRAM's part stays.
+      kernel.set_gain(item, kernel.part_of(item.place, {Resource::l1, Resource::l2}, wasted / static_cast<double>(line.traffic())));
       items.push_back(std::move(item));
     }
   }

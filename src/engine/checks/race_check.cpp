@@ -52,7 +52,9 @@ void RaceCheck::GlobalLog::commit(const Grid& grid) {
 }
 
 void RaceCheck::begin_launch(const Grid& grid) {
-  global_detector_.reset(grid, race_history_bytes(grid.memory.used_bytes()));
+  // A sampled launch touches little of its buffers, however large they are.
+  const u64 touched = grid.options.sample_budget != 0 ? u64{64} << 20 : grid.memory.used_bytes();
+  global_detector_.reset(grid, race_history_bytes(touched));
   global_findings_ = {};
   history_limits_ = 0;
 }

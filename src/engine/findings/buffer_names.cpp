@@ -11,12 +11,7 @@
 namespace warpgauge::engine {
 namespace {
 
-// "_ZZ6reducePfE4tile" is "reduce(float*)::tile", which the user calls "tile".
-std::string plain_name(const std::string& mangled) {
-  const std::string whole = kernel_display_name(mangled);
-  const std::size_t scope = whole.rfind("::");
-  return scope == std::string::npos ? whole : whole.substr(scope + 2);
-}
+
 
 std::string name_by_argument(const Grid& grid, const AllocationInfo& allocation) {
   for (std::size_t i = 0; i < grid.kernel.parameters.size(); ++i) {
@@ -32,6 +27,13 @@ std::string name_by_argument(const Grid& grid, const AllocationInfo& allocation)
 s64 divide_down(s64 value, s64 divisor) { return value / divisor - (value % divisor < 0 ? 1 : 0); }
 
 }  // namespace
+
+// "_ZZ6reducePfE4tile" is "reduce(float*)::tile", which the user calls "tile".
+std::string plain_name(const std::string& mangled) {
+  const std::string whole = kernel_display_name(mangled);
+  const std::size_t scope = whole.rfind("::");
+  return scope == std::string::npos ? whole : whole.substr(scope + 2);
+}
 
 std::string Buffer::element(Address address, u32 access_size) const {
   if (window_of(base) == Window::tensor) {

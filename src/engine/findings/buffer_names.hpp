@@ -24,6 +24,9 @@ struct Buffer {
   [[nodiscard]] std::string extent(u32 access_size) const;
 };
 
+/// The name that a variable has in the source code.
+std::string plain_name(const std::string& mangled);
+
 Buffer buffer_of(const Grid& grid, const AllocationInfo& allocation);
 /// Returns the live buffer that holds this generic address, or else the one that the address has most likely overrun.
 Buffer buffer_near(const Grid& grid, Address address);

@@ -40,6 +40,11 @@ bool pairs_share_addresses(const Lanes<Address>& addresses, LaneMask lanes) {
   return true;
 }
 
+u32 lanes_per_phase(const Lanes<Address>& addresses, LaneMask lanes, u32 size, AccessKind kind) {
+  const bool is_paired = size > bank_bytes && kind == AccessKind::load && pairs_share_addresses(addresses, lanes);
+  return shared_banks * bank_bytes / std::max(size, bank_bytes) * (is_paired ? 2 : 1);
+}
+
 }  // namespace
 
 u32 count_sectors(const Lanes<Address>& addresses, LaneMask lanes) {
@@ -62,9 +67,15 @@ u32 count_sectors(const Lanes<Address>& addresses, LaneMask lanes) {
   return count;
 }
 
+u32 count_phases(const Lanes<Address>& addresses, LaneMask lanes, u32 size, AccessKind kind) {
+  const u32 phase_lanes = lanes_per_phase(addresses, lanes, size, kind);
+  u32 phases = 0;
+  for (u32 first = 0; first < warp_size; first += phase_lanes) phases += (lanes >> first & low_mask(phase_lanes)) != 0 ? 1 : 0;
+  return phases;
+}
+
 u32 count_bank_conflicts(const Lanes<Address>& addresses, LaneMask lanes, u32 size, AccessKind kind) {
-  u32 phase_lanes = shared_banks * bank_bytes / std::max(size, bank_bytes);
-  if (size > bank_bytes && kind == AccessKind::load && pairs_share_addresses(addresses, lanes)) phase_lanes *= 2;
+  const u32 phase_lanes = lanes_per_phase(addresses, lanes, size, kind);
   u32 conflicts = 0;
   for (u32 first = 0; first < warp_size; first += phase_lanes) {
     // Wide accesses are aligned, so two of them conflict either in all their words or in none. Only the first word
@@ -92,7 +103,7 @@ u8 AccessPattern::compute_cost(u32 position, bool is_shared, const MemoryAccess&
   Lanes<Address> addresses;
   for (unsigned lane = 0; lane < warp_size; ++lane) addresses[lane] = (u64{1} << 32) + position + s64{offsets[lane]};
   const u32 cost =
-      is_shared ? count_bank_conflicts(addresses, lanes, access.size, access.kind) : count_sectors(addresses, lanes);
+      is_shared ? count_bank_conflicts(addresses, lanes, access.machine_size(), access.kind) : count_sectors(addresses, lanes);
   return costs[position] = static_cast<u8>(cost);
 }
 

@@ -9,6 +9,9 @@ namespace warpgauge::engine {
 /// sector.
 u32 count_sectors(const Lanes<Address>& addresses, LaneMask lanes);
 
+/// Counts the passes over the banks that a request takes if it has no conflicts. Wide accesses take several.
+u32 count_phases(const Lanes<Address>& addresses, LaneMask lanes, u32 size, AccessKind kind);
+
 /// Counts the bank conflicts of a request, which are the extra passes that an H100 makes over its 32 four-byte banks.
 u32 count_bank_conflicts(const Lanes<Address>& addresses, LaneMask lanes, u32 size, AccessKind kind);
 

@@ -19,15 +19,17 @@ std::shared_ptr<Mapping> Mapping::reserve(u64 size) {
 }
 
 std::shared_ptr<Mapping> Mapping::create(u64 size) {
-  void* start = map_pages(size, PROT_READ | PROT_WRITE);
+  auto mapping = std::make_shared<Mapping>(static_cast<std::byte*>(map_pages(size, PROT_READ | PROT_WRITE)), size);
   // Where huge pages are the default, each small allocation would otherwise take a whole one.
-  madvise(start, size, MADV_NOHUGEPAGE);
-  return std::make_shared<Mapping>(static_cast<std::byte*>(start), size);
+  mapping->avoid_huge_pages();
+  return mapping;
 }
 
 Mapping::~Mapping() { munmap(start_, size_); }
 
 void Mapping::discard_contents() { madvise(start_, size_, MADV_DONTNEED); }
+
+void Mapping::avoid_huge_pages() { madvise(start_, size_, MADV_NOHUGEPAGE); }
 
 void prefer_huge_pages(std::byte* start, u64 size) {
   const auto address = reinterpret_cast<u64>(start);

@@ -25,6 +25,8 @@ class Mapping {
 
   /// Returns the pages to the system but keeps the address range reserved, so that nothing else is mapped there.
   void discard_contents();
+  /// Makes each touch take only a small page of memory.
+  void avoid_huge_pages();
 
  private:
   std::byte* start_;

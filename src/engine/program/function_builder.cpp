@@ -159,6 +159,9 @@ void FunctionBuilder::decode(u32 index) {
   if (instruction.opcode == "ld") {
     for (Emitted& each : emitted_) each.info.needed_lanes = needed_threads.of(instruction);
   }
+  const SharedMerging::Outcome merging = shared_merging.of(index);
+  for (Emitted& each : emitted_) each.info.access.merged_size = merging.merged_size;
+  program.program().sources[source_index_].is_absorbed = merging.is_absorbed;
   place_emitted(instruction);
 }
 

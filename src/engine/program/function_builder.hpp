@@ -10,6 +10,7 @@
 #include "engine/program/needed_threads.hpp"
 #include "engine/program/program_builder.hpp"
 #include "engine/program/register_allocation.hpp"
+#include "engine/program/shared_merging.hpp"
 
 namespace warpgauge::engine {
 
@@ -50,6 +51,7 @@ class FunctionBuilder {
   const DataFlow data;
   const NeededThreads needed_threads{source, flow};
   const LocalArrays local_arrays;
+  const SharedMerging shared_merging{program.image.source, source, flow};
   AsyncResults async_results{source};
 
  private:

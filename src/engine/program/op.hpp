@@ -101,6 +101,10 @@ struct MemoryAccess {
   bool reaches_peers = false;  ///< Its space is .shared::cluster, which has the shared memory of the whole cluster.
   /// The index of its counters. A generic access has two sites: global, then shared.
   u32 site = uncounted;
+  u8 merged_size = 0;  ///< Set if ptxas merges later shared accesses into this one. See shared_merging.hpp.
+
+  /// The bytes per lane that the banks of shared memory see.
+  [[nodiscard]] u32 machine_size() const { return merged_size != 0 ? merged_size : size; }
 };
 
 /// How an op propagates undefined values from its inputs to its results.

@@ -30,6 +30,7 @@ struct SourceInstruction {
   u32 place = 0;  ///< An index into Program::places.
   InstructionClass instruction_class = InstructionClass::integer;
   u32 flops = 0;  ///< Floating-point operations per lane.
+  bool is_absorbed = false;  ///< It is a shared access that ptxas merges into an earlier one. See shared_merging.hpp.
 };
 
 /// A place in the code that has counters. Straight-line code shares one site, so most ops count nothing themselves.

@@ -56,6 +56,7 @@ class Block {
   u32 live_warps = 0;  ///< One bit per warp.
   /// The value of %clock. It advances only when it is read, because the engine never estimates time.
   u64 clock = 0;
+  bool reports_every_access = false;  ///< An observer wants events for all of its loads and stores, without tracing.
 
   std::vector<RegisterRow> constants;
   SharedMemory shared;

@@ -44,6 +44,7 @@ void add_run(const Program& program, const CounterSite& site, const SiteCounts& 
 }
 
 void add_site(const SourceInstruction& source, CounterSite::Kind kind, const SiteCounts& counts, Counters& counters) {
+  if (source.is_absorbed) return;
   switch (kind) {
     case CounterSite::Kind::run:
       break;
@@ -102,6 +103,19 @@ LineCounters line_of(const Place& place, const PlaceCounts& counts) {
 }
 
 }  // namespace
+
+u64 engine_work(const Program& program, std::span<const SiteCounts> counts) {
+  constexpr u64 matrix_flops_per_instruction = 256;
+  u64 work = 0;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const CounterSite& site = program.sites[i];
+    if (site.kind == CounterSite::Kind::async_matrix) work += counts[i].amount / matrix_flops_per_instruction;
+    if (counts[i].executions == 0 || (site.kind != CounterSite::Kind::run && site.kind != CounterSite::Kind::branch)) continue;
+    for (u32 source = site.first; source < site.end; ++source)
+      work += counts[i].executions * (1 + u64{warp_size} * program.sources[source].flops / matrix_flops_per_instruction);
+  }
+  return work;
+}
 
 void add_counters(const Program& program, std::span<const SiteCounts> counts, bool by_line, LaunchRecord& record) {
   std::vector<PlaceCounts> places(program.places.size());

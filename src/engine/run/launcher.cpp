@@ -10,6 +10,7 @@
 #include "engine/run/counters.hpp"
 #include "engine/run/scheduler.hpp"
 #include "engine/run/worker.hpp"
+#include "engine/sample/sampled_run.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -54,6 +55,24 @@ Launcher::Launcher(const Options& options, AllocationTable& memory)
 
 void Launcher::add_check(std::unique_ptr<Check> check) { checks_.push_back(std::move(check)); }
 
+ChunkResult Launcher::run_blocks(Grid& grid, const std::optional<GridPart>& part, std::unique_lock<std::mutex>& lock) {
+  patterns_.begin_launch();
+  Scheduler scheduler(grid, workers_, hang_detector_, part);
+  const auto helpers = part ? 0 : static_cast<unsigned>(std::min<u64>(workers_, scheduler.chunk_count()) - 1);
+  pool_.run(helpers, [&] { Worker(grid, scheduler, patterns_).work(); });
+  Worker(grid, scheduler, patterns_).finish_parked_blocks([&](Spin spin) {
+    if (!grid.config.let_other_work_run) return false;
+    is_suspended_ = true;
+    lock.unlock();
+    const bool has_changed = grid.config.let_other_work_run(spin);
+    lock.lock();
+    is_suspended_ = false;
+    grid.run_number = memory_.next_run_number();
+    return has_changed;
+  });
+  return std::move(scheduler.total());
+}
+
 LaunchResult Launcher::launch(const Kernel& kernel, const LaunchConfig& config, bool line_counters,
                               std::unique_lock<std::mutex>& lock) {
   LaunchResult result{.record = {.kernel = kernel.name, .grid = config.grid, .block = config.block}};
@@ -71,26 +90,19 @@ LaunchResult Launcher::launch(const Kernel& kernel, const LaunchConfig& config, 
   std::vector<Check*> checks;
   for (const auto& check : checks_) checks.push_back(check.get());
   if (config.extra_check != nullptr) checks.push_back(config.extra_check);
+  if (Check* meter = config.estimate ? estimator_.begin_launch(kernel, config) : nullptr) checks.push_back(meter);
   Grid grid(kernel, config, options_, memory_, checks, workspace);
   for (Check* check : checks) check->begin_launch(grid);
 
   hang_detector_.note_launch();
-  patterns_.begin_launch();
-  Scheduler scheduler(grid, workers_, hang_detector_);
-  const auto helpers = static_cast<unsigned>(std::min<u64>(workers_, scheduler.chunk_count()) - 1);
-  pool_.run(helpers, [&] { Worker(grid, scheduler, patterns_).work(); });
-  Worker(grid, scheduler, patterns_).finish_parked_blocks([&](Spin spin) {
-    if (!config.let_other_work_run) return false;
-    is_suspended_ = true;
-    lock.unlock();
-    const bool has_changed = config.let_other_work_run(spin);
-    lock.lock();
-    is_suspended_ = false;
-    grid.run_number = memory_.next_run_number();
-    return has_changed;
-  });
-
-  ChunkResult& total = scheduler.total();
+  ChunkResult total;
+  if (options_.sample_budget == 0) {
+    total = run_blocks(grid, std::nullopt, lock);
+  } else {
+    SampledRun sample = run_sample(grid, [&](const GridPart& part) { return run_blocks(grid, part, lock); });
+    total = std::move(sample.total);
+    result.sample = std::move(sample.record);
+  }
   std::optional<Fault>& fault = total.fault;
   if (fault && fault->finding.kind == FindingKind::timeout && !hang_detector_.has_stalled(options_)) {
     fault->finding = out_of_time_finding("the time limit ran out in " + kernel_display_name(kernel.name) +
@@ -103,6 +115,7 @@ LaunchResult Launcher::launch(const Kernel& kernel, const LaunchConfig& config, 
   }
   for (Check* check : checks) check->end_launch(grid, total.findings, result);
   add_counters(grid.program, total.counts, line_counters, result.record);
+  if (config.estimate && !fault) result.estimate = estimator_.end_launch(grid, total.counts);
   move_into(result, total, options_.printf_limit_bytes);
   if (config.cooperative) memory_.free(workspace);
   memory_.trim_freed();

@@ -8,6 +8,8 @@
 #include "engine/run/hang_detector.hpp"
 #include "engine/run/thread_pool.hpp"
 #include "engine/run/worker.hpp"
+#include "engine/cost/estimator.hpp"
+#include "engine/run/scheduler.hpp"
 
 namespace warpgauge::engine {
 
@@ -23,6 +25,9 @@ class Launcher {
   [[nodiscard]] bool is_suspended() const { return is_suspended_; }
 
  private:
+  ChunkResult run_blocks(Grid& grid, const std::optional<GridPart>& part, std::unique_lock<std::mutex>& lock);
+
+  Estimator estimator_;
   const Options& options_;
   AllocationTable& memory_;
   const unsigned workers_;

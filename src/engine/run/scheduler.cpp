@@ -7,6 +7,7 @@
 
 #include "engine/run/cluster.hpp"
 #include "engine/run/worker.hpp"
+#include "engine/run/counters.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -37,11 +38,12 @@ u64 clusters_per_chunk(const Grid& grid) {
 
 }  // namespace
 
-Scheduler::Scheduler(const Grid& grid, unsigned workers, HangDetector& hang_detector)
+Scheduler::Scheduler(const Grid& grid, unsigned workers, HangDetector& hang_detector, std::optional<GridPart> part)
     : grid_(grid),
       hang_detector_(hang_detector),
-      cluster_count_(grid.cluster_count()),
-      chunk_clusters_(clusters_per_chunk(grid)),
+      part_(part),
+      cluster_count_(part ? part->count : grid.cluster_count()),
+      chunk_clusters_(part ? 1 : clusters_per_chunk(grid)),
       chunk_count_((cluster_count_ + chunk_clusters_ - 1) / chunk_clusters_),
       backlog_limit_(total_backlog_bytes / workers),
       parked_(grid) {
@@ -65,6 +67,7 @@ std::pair<u64, u64> Scheduler::positions_of(u64 chunk) const {
 }
 
 u64 Scheduler::cluster_at(u64 position) const {
+  if (part_) return part_->first + position;
   if (grid_.program.cancels_clusters) return position % chunk_clusters_ * chunk_count_ + position / chunk_clusters_;
   if (grid_.options.seed == 0) return position;
   const u64 first = position / reorder_window * reorder_window;
@@ -169,6 +172,11 @@ void Scheduler::end_out_of_memory() {
 
 void Scheduler::throw_if_ended() const {
   if (ended_.load(std::memory_order_relaxed)) throw Abandoned{};
+}
+
+void Scheduler::throw_if_over_budget(const ChunkResult& chunk_result) const {
+  if (part_ && engine_work(grid_.program, chunk_result.counts) > part_->work_limit)
+    throw Fault{LaunchStatus::timeout, out_of_time_finding("a single block runs for too long")};
 }
 
 bool Scheduler::past_deadline() const {

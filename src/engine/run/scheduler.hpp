@@ -15,6 +15,13 @@ namespace warpgauge::engine {
 
 class Worker;
 
+/// Consecutive clusters of a sampled launch.
+struct GridPart {
+  u64 first = 0;
+  u64 count = 1;
+  u64 work_limit = 0;  ///< A cluster is stopped once its engine_work() is past this.
+};
+
 /// Distributes the blocks of a launch over the workers, so that the result is the same as if the blocks had run one
 /// after another.
 ///
@@ -32,7 +39,8 @@ class Scheduler {
   /// Thrown in a worker whose chunk comes after a fault.
   struct Abandoned {};
 
-  Scheduler(const Grid& grid, unsigned workers, HangDetector& hang_detector);
+  /// Without `part`, the whole grid runs.
+  Scheduler(const Grid& grid, unsigned workers, HangDetector& hang_detector, std::optional<GridPart> part);
   ~Scheduler();
 
   [[nodiscard]] u64 chunk_count() const { return chunk_count_; }
@@ -57,6 +65,7 @@ class Scheduler {
   /// Ends the launch without waiting for the turn, and without allocating memory.
   void end_out_of_memory();
   void throw_if_ended() const;
+  void throw_if_over_budget(const ChunkResult& chunk_result) const;
   [[nodiscard]] bool past_deadline() const;
   [[nodiscard]] HangDetector& hang_detector() const { return hang_detector_; }
   [[nodiscard]] bool output_is_full() const { return output_is_full_.load(std::memory_order_relaxed); }
@@ -71,6 +80,7 @@ class Scheduler {
 
   const Grid& grid_;
   HangDetector& hang_detector_;
+  const std::optional<GridPart> part_;
   const u64 cluster_count_;
   const u64 chunk_clusters_;
   const u64 chunk_count_;

@@ -76,7 +76,7 @@ void Warp::run(Worker& current_worker) {
   worker = &current_worker;
   counts = current_worker.chunk_result().counts.data();
   patterns = current_worker.patterns();
-  observes_every_access = is_traced_ || current_worker.has_deferred_atomics();
+  observes_every_access = is_traced_ || block.reports_every_access || current_worker.has_deferred_atomics();
   slice_over_ = false;
   if (frame == nullptr) {
     // The frame is acquired this late so that warps which never wait all reuse one frame, which stays in cache.

@@ -162,6 +162,7 @@ void Worker::limit_backlog() {
 
 void Worker::check_stop(const Warp& warp, const Op& op) {
   scheduler_.throw_if_ended();
+  scheduler_.throw_if_over_budget(*chunk_result_);
   if (scheduler_.past_deadline())
     throw timeout_fault(warp.block, {&warp.user_op(op), warp.thread(first_lane(warp.active))});
 }

@@ -21,9 +21,10 @@ class DifferenceList {
   std::vector<Difference> all;
 };
 
-/// Returns the case that was timed or, without a time, the case that the counters come from.
+/// Returns the case that was timed or sampled, or else the case that the counters come from.
 const CaseSummary& measured_case(const TestResult& result) {
-  return result.timing && result.cases.back().timed ? result.cases.back() : result.cases.front();
+  const CaseSummary& last = result.cases.back();
+  return (result.timing && last.timed) || last.sampled ? last : result.cases.front();
 }
 
 void note_sizes(const CaseSummary& before, const CaseSummary& after, DifferenceList& list) {
@@ -73,7 +74,7 @@ std::vector<Difference> differences_between(const TestResult& before, const Test
     list.note("device", before.device->name, after.device->name, true);
     // A run that was stored without a modelled GPU had the default one.
     if (!before.device->gpu && !after.device->gpu)
-      list.note("modelled GPU", before.device->model().name, after.device->model().name, false);
+      list.note("modelled GPU", before.device->model().name, after.device->model().name, true);
     if (const auto& ours = before.device->gpu, &theirs = after.device->gpu; ours && theirs) {
       if (list.all.empty()) list.note("GPU", ours->uuid, theirs->uuid, false);
       list.note("driver", ours->driver.value_or(""), theirs->driver.value_or(""), false);
@@ -88,6 +89,10 @@ std::vector<Difference> differences_between(const TestResult& before, const Test
   // Work that is left to PyTorch is not counted, so it would seem to be free.
   if (!before.timing && !after.timing && !before.launches.empty() && !after.launches.empty())
     list.note("uncounted PyTorch operators", uncounted_operators(before), uncounted_operators(after), true);
+  if (before.estimate && after.estimate && before.cases.empty() && !before.timing) {
+    list.note("library calls that the estimate leaves out", join(before.estimate->left_out, ", "),
+              join(after.estimate->left_out, ", "), true);
+  }
   if (before.timing && after.timing) note_timing(*before.timing, *after.timing, list);
   return list.all;
 }

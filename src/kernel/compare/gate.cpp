@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "base/quantities.hpp"
 #include "base/text.hpp"
-#include "kernel/compare/costs.hpp"
+#include "kernel/compare/estimates.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -14,8 +15,8 @@ Finding not_comparable(const Standing& older, const std::string& why) {
   return {.kind = FindingKind::not_comparable,
           .message = "the kernel cannot be gated against " + older.name + ": " + why,
           .hint =
-              "use the same device, mode and sizes for both; without a GPU, only code that runs on the CPU engine has "
-              "counters"};
+              "use the same device, mode and sizes for both, and run the baseline again if it is an old one; without a GPU, "
+"only code that runs on the CPU engine has an estimate"};
 }
 
 std::optional<Finding> gate_time(const Standing& older, Standing& newer, double limit) {
@@ -40,42 +41,37 @@ std::optional<Finding> gate_time(const Standing& older, Standing& newer, double 
                              : "take more samples with --runs, or use a quieter GPU"};
 }
 
-using CounterField = std::pair<std::string_view, std::uint64_t Counters::*>;
-
-/// Returns the counter that grew most among the `parts` that make up a cost.
-CounterField grown_most(const Counters& before, const Counters& after,
-                        const std::vector<std::uint64_t Counters::*>& parts) {
-  const auto growth = [&](auto part) { return static_cast<double>(after.*part) - static_cast<double>(before.*part); };
-  const auto part =
-      *std::max_element(parts.begin(), parts.end(), [&](auto a, auto b) { return growth(a) < growth(b); });
-  return *std::find_if(counter_fields.begin(), counter_fields.end(), [&](auto& field) { return field.second == part; });
+std::optional<Finding> gate_estimate(const Standing& older, const EstimatePair& estimates, double limit) {
+  const EstimatedSlowdown slowdown = estimated_slowdown(estimates);
+  if (!slowdown.is_beyond_error || slowdown.growth <= limit) return std::nullopt;
+  const auto& [before, after] = estimates;
+  return Finding{.kind = FindingKind::regression,
+                 .message = fmt::format("the estimated time on the {} grew from {} to {} compared with {}, which is "
+                                        "beyond the cost model's error: the time for {} went from {} to {}",
+                                        after.gpu, duration_text(before.time_ns()), duration_text(after.time_ns()),
+                                        older.name, name_of(slowdown.resource),
+                                        duration_text(before.resources()[slowdown.resource]),
+                                        duration_text(after.resources()[slowdown.resource])),
+                 .place = slowdown.place,
+                 .hint = "--verbose shows each line's share of each resource"};
 }
 
-std::optional<Finding> gate_counters(const Standing& older, const TestResult& result, double limit) {
-  const Counters before = *older.result.total_counters(), after = *result.total_counters();
-  const Costs then(before), now(after);
-  const auto regression = [&](const char* cost, double was, double is,
-                              const std::vector<std::uint64_t Counters::*>& parts) {
-    const auto [name, field] = grown_most(before, after, parts);
-    return Finding{.kind = FindingKind::regression,
-                   .message = fmt::format(
-                       "{} grew by {:.1f}% compared with {}, and the limit is {:g}%: {} went from {} to {}", cost,
-                       100 * (is / std::max(was, 1.0) - 1), older.name, 100 * limit, name, before.*field, after.*field),
-                   .place = costliest_line(result, field),
-                   .hint = "--verbose shows each line's counts"};
-  };
-  if (now.traffic > (1 + limit) * then.traffic) {
-    return regression("global memory traffic", then.traffic, now.traffic,
-                      {&Counters::global_load_sectors, &Counters::global_store_sectors, &Counters::bulk_load_sectors,
-                       &Counters::bulk_store_sectors});
-  }
-  // Tiling spends instructions to save traffic.
-  if (now.work > (1 + limit) * then.work && now.product() > (1 + limit) * then.product()) {
-    return regression(
-        "warp instructions plus bank conflicts", then.work, now.work,
-        {&Counters::warp_instructions, &Counters::shared_load_conflicts, &Counters::shared_store_conflicts});
-  }
-  return std::nullopt;
+/// Without estimates nothing can be shown to be slower, but code that does no more of anything is not.
+bool does_no_more(const TestResult& before, const TestResult& after, double limit) {
+  const std::optional<Counters> then = before.total_counters(), now = after.total_counters();
+  return then && now && std::ranges::none_of(counter_fields, [&](const auto& field) {
+           return static_cast<double>((*now).*field.second) > (1 + limit) * static_cast<double>((*then).*field.second);
+         });
+}
+
+std::optional<Finding> gate_finding(const Standing& older, Standing& newer, const Limits& limits) {
+  if (!newer.does_same_work) return not_comparable(older, join(newer.differences, "; "));
+  if (newer.speedup) return gate_time(older, newer, limits.slowdown);
+  if (const auto estimates = comparable_estimates(older.result, newer.result))
+    return gate_estimate(older, *estimates, limits.growth);
+  if (!newer.result.estimate) return not_comparable(older, newer.no_speedup_reason);
+  if (does_no_more(older.result, newer.result, limits.growth)) return std::nullopt;
+  return not_comparable(older, "the counters have grown, and the baseline has no estimate for the same launch");
 }
 
 }  // namespace
@@ -103,11 +99,7 @@ void apply_gate(Ranking& ranking, const Limits& limits, TestResult& result) {
     return note_no_baseline(result,
                             older.name + " did not pass" + (error == findings.end() ? "" : ": " + error->message));
   }
-  const bool has_counters = older.result.total_counters() && result.total_counters();
-  std::optional<Finding> finding = !newer.does_same_work ? not_comparable(older, join(newer.differences, "; "))
-                                   : newer.speedup       ? gate_time(older, newer, limits.slowdown)
-                                   : has_counters        ? gate_counters(older, result, limits.growth)
-                                                         : not_comparable(older, newer.no_speedup_reason);
+  std::optional<Finding> finding = gate_finding(older, newer, limits);
   if (!finding) return;
   if (finding->place.file.empty()) finding->place = {result.file};
   result.findings.push_back(*finding);

@@ -1,4 +1,5 @@
 #include "kernel/compare/interleaving.hpp"
+#include "kernel/compare/shortlist.hpp"
 
 #include <algorithm>
 #include <map>
@@ -119,13 +120,18 @@ Ranking check_and_rank(std::vector<const CandidateEntry*> group, std::size_t bas
     if (leader == nullptr && candidate.passes()) leader = &candidate;
   }
 
-  std::vector<Score> scores;
-  const Basis basis = time_interleaved(candidates, request, scores);
-  for (std::size_t i = 0; i < scores.size(); ++i) {
+  const std::vector<Candidate*> timed = shortlist(candidates, request);
+  std::vector<Score> timed_scores, scores;
+  std::vector<std::string> left_out;
+  const Basis basis = time_interleaved(timed, request, timed_scores);
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    const auto own = std::ranges::find(timed, candidates[i]);
+    scores.push_back(own != timed.end() ? std::move(timed_scores[own - timed.begin()]) : score_of(candidates[i]->result()));
     Standing& standing = scores[i].standing;
     TestResult named{.file = standing.result.file, .kernel = standing.result.kernel, .id = standing.result.id};
     named.variant = group[i]->request->tuning;
     standing.name = named.label();
+    if (own == timed.end()) left_out.push_back(standing.name);
     standing.does_same_work = same_work[i];
     if (!same_work[i])
       standing.differences.emplace_back("this kernel could not use the baseline's inputs and reference");
@@ -137,6 +143,8 @@ Ranking check_and_rank(std::vector<const CandidateEntry*> group, std::size_t bas
   const std::size_t position = anchor == scores.end() ? 0 : anchor - scores.begin();
   Ranking ranking = rank(std::move(scores), position, basis, Pairing::in_rounds);
   ranking.problem = group[0]->request->problem;
+  ranking.gpu = group[0]->request->gpu;
+  ranking.left_out = std::move(left_out);
   return ranking;
 }
 

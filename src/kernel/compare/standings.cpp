@@ -4,8 +4,9 @@
 #include <array>
 #include <map>
 
-#include "kernel/compare/costs.hpp"
 #include "kernel/compare/differences.hpp"
+#include "kernel/compare/estimates.hpp"
+#include "kernel/compare/reasons.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -32,7 +33,10 @@ void set_against(const Score& baseline, Score& score, Pairing pairing) {
   standing.speedup = speedup_between(baseline, score, pairing);
   if (standing.speedup && standing.is_baseline) standing.speedup = {1, {{1, 1}}, stats::Change::same};
   if (!standing.speedup) standing.no_speedup_reason = why_no_speedup(baseline, score);
-  if (standing.is_baseline || !has_passed(score) || !has_passed(baseline)) return;
+  if (!has_passed(score) || !has_passed(baseline)) return;
+  if (const auto estimates = comparable_estimates(baseline.standing.result, standing.result))
+    standing.estimated_speedup = estimates->before.time_ns() / estimates->after.time_ns();
+  if (standing.is_baseline) return;
   for (const Difference& difference : differences_between(baseline.standing.result, standing.result)) {
     // Within one command, the other differences are ones that the user asked for, so they are not listed.
     if (difference.decisive || pairing == Pairing::apart) standing.differences.push_back(difference.text);
@@ -44,8 +48,8 @@ void set_against(const Score& baseline, Score& score, Pairing pairing) {
 /// Returns the value to rank by. Lower is better.
 std::optional<double> measure(const Score& score, Basis basis) {
   if (basis == Basis::counters) {
-    const auto counters = score.standing.result.total_counters();
-    return counters ? std::optional(Costs(*counters).product()) : std::nullopt;
+    const std::optional<double> speedup = score.standing.estimated_speedup;
+    return speedup ? std::optional(1 / *speedup) : std::nullopt;
   }
   return score.standing.speedup ? std::optional(1 / score.standing.speedup->estimate) : std::nullopt;
 }
@@ -54,13 +58,16 @@ std::pair<int, double> order_of(const Score& score, Basis basis) {
   constexpr std::array tiers = {0, 5, 4, 3};
   const int tier = tiers.at(static_cast<std::size_t>(score.standing.result.verdict()));
   const std::optional<double> value = measure(score, basis);
-  if (tier != 0 || !value) return {std::max(tier, 2), 0};
+  if (tier != 0 || !value) return {std::max(tier, 2), measure(score, Basis::counters).value_or(0)};
   return {score.standing.does_same_work ? 0 : 1, *value};
 }
 
 bool ties(const Score& first, const Score& score, Basis basis, Pairing pairing) {
   if (order_of(score, basis).first != 0) return false;
-  if (basis == Basis::counters) return *measure(score, basis) <= 1.01 * *measure(first, basis);
+  if (basis == Basis::counters) {
+    const auto estimates = comparable_estimates(first.standing.result, score.standing.result);
+    return estimates && !estimated_slowdown(*estimates).is_beyond_error;
+  }
   const auto speedup = speedup_between(first, score, pairing);
   return speedup && speedup->change != stats::Change::slower;
 }
@@ -101,7 +108,7 @@ void mark_changes_of_winner(std::vector<Ranking>& rankings) {
     for (const Standing& standing : ranking.standings) {
       if (&standing == ranking.winner() || standing.ties_with_first) best.push_back(standing.name);
     }
-    std::vector<std::string>& so_far = leaders[ranking.series];
+    std::vector<std::string>& so_far = leaders[ranking.series + "\n" + ranking.gpu];
     std::copy_if(so_far.begin(), so_far.end(), std::back_inserter(still_best),
                  [&](const std::string& name) { return std::count(best.begin(), best.end(), name) != 0; });
     ranking.winner_changed = !so_far.empty() && still_best.empty();

@@ -13,11 +13,15 @@ namespace {
 constexpr double max_combinations = 256;
 
 struct SweepAxis {
-  enum class Kind { argument, block, define } kind;
+  enum class Kind { argument, block, define, gpu } kind;
   std::string prefix;  ///< "N=", "-DTILE="
   std::vector<std::string> values;
 
   void apply(const std::string& value, FileRequest& file) const {
+    if (kind == Kind::gpu) {
+      file.gpu = file.flags.gpu->text = value;
+      return;
+    }
     std::string& label = kind == Kind::argument ? file.problem : file.tuning;
     label += (label.empty() ? "" : " ") + prefix + value;
     if (kind == Kind::argument) file.flags.arguments.push_back({prefix + value});
@@ -75,7 +79,8 @@ Parameters Sweep::parameters() {
            .destination = &defines,
            .value_name = "NAME=LIST",
            .help = "A macro, and values of it to rank: -D TILE=16,32",
-           .letter = 'D'}};
+           .letter = 'D'},
+{"time-all", &times_all, "", "On a GPU, time every variant of a large sweep, and not only those that the cost model favours"}};
 }
 
 std::vector<FileRequest> Sweep::expand(const std::vector<FileRequest>& files, Settings flags) const {
@@ -83,6 +88,7 @@ std::vector<FileRequest> Sweep::expand(const std::vector<FileRequest>& files, Se
   for (const Given& define : defines) flags.nvcc_flags.push_back({"-D" + define.text});
   std::vector<SweepAxis> sizes, choices;
   take_axes(flags.arguments, SweepAxis::Kind::argument, sizes);
+  if (flags.gpu && contains(flags.gpu->text, ",")) sizes.push_back({SweepAxis::Kind::gpu, "", distinct_values(flags.gpu->text, "--gpu")});
   if (blocks) choices.push_back(block_axis(*blocks));
   take_axes(flags.nvcc_flags, SweepAxis::Kind::define, choices);
 
@@ -110,6 +116,7 @@ std::vector<FileRequest> Sweep::expand(const std::vector<FileRequest>& files, Se
       FileRequest file = files[origin];
       file.flags = problem.flags;
       file.problem = problem.problem;
+      file.gpu = problem.gpu;
       file.origin = origin;
       for (FileRequest& each : cross({file}, choices)) expanded.push_back(std::move(each));
     }

@@ -5,10 +5,11 @@
 namespace warpgauge::kernel {
 
 /// The flags whose only purpose is to sweep over several values. `--arg N=1024,4096` and `--nvcc-flag=-DTILE=16,32`
-/// also define sweeps.
+/// also define sweeps, and so does `--gpu a100,h100`.
 struct Sweep {
   std::optional<Given> blocks;
   std::vector<Given> defines;
+  bool times_all = false;
 
   Parameters parameters();
 

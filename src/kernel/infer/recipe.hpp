@@ -17,6 +17,9 @@ namespace warpgauge::kernel {
 
 struct KernelAnalysis;
 
+/// The limit on the total size of the buffers of a launch that runs whole, whose values are compared.
+inline constexpr std::uint64_t max_buffer_bytes = std::uint64_t{4} << 30;
+
 /// The problem sizes at which a kernel is launched if the user gave none.
 enum class Scale {
   odd,      ///< Not a multiple of any block or tile size.
@@ -108,6 +111,7 @@ struct Recipe {
   /// The launcher's scalar parameters that are not passed on to the kernel, in order.
   std::vector<std::pair<Slot, SlotRecipe>> launcher_only;
   std::vector<Given> assumptions;  ///< Each is one condition, with no `&&`.
+  std::uint64_t buffer_limit = max_buffer_bytes;  ///< A sampled launch may have as much as the modelled GPU.
   bool block_is_required = false;
   bool cooperative = false;
   std::vector<long> summed_over;  ///< Slots of sizes that one output may be a sum over.

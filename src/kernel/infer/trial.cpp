@@ -210,9 +210,9 @@ class TrialMaker {
     const bool is_zeroed = !buffer.fill_is_given && recipe_.launcher && trial_.launchers_buffers[index].is_zeroed;
     const protocol::Fill fill = is_zeroed ? protocol::Fill{protocol::Fill::Kind::zeros} : fill_of(buffer, slot);
     bytes_ += static_cast<double>(count) * static_cast<double>(slot.element.size);
-    if (bytes_ > max_buffer_bytes) {
+    if (bytes_ > static_cast<double>(recipe_.buffer_limit)) {
       throw input_error(fmt::format("with {} elements in {}, the buffers pass the limit of {} GiB", count, slot.name,
-                                    max_buffer_bytes >> 30),
+                                    recipe_.buffer_limit >> 30),
                         "give smaller sizes with --arg", buffer.choice.expression.place);
     }
     const bool in_place = buffer.use.atomics || (buffer.use.reads && buffer.use.writes);

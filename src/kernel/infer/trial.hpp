@@ -4,8 +4,7 @@
 
 namespace warpgauge::kernel {
 
-/// The limit on the total size of one launch's buffers. The output check holds several copies of them.
-inline constexpr std::uint64_t max_buffer_bytes = std::uint64_t{4} << 30;
+
 
 /// A recipe evaluated at one scale: concrete scalars, buffer sizes and launch dimensions.
 struct Trial {
@@ -27,6 +26,15 @@ struct Trial {
 
   void set_count(std::size_t buffer, std::uint64_t count) {
     plan.buffers[buffer].count = summary.element_counts[buffer].second = count;
+  }
+
+  [[nodiscard]] double buffer_bytes() const {
+    double bytes = 0;
+    for (const protocol::BufferPlan& buffer : plan.buffers) bytes += static_cast<double>(buffer.bytes());
+    return bytes;
+  }
+  [[nodiscard]] double threads() const {
+    return static_cast<double>(summary.grid.volume()) * static_cast<double>(summary.block.volume());
   }
 
   /// Whether the launcher allocated this buffer, so that its size is no guess.

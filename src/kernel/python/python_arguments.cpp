@@ -22,7 +22,15 @@ std::uint64_t whole(const std::string& what, Number value, const Given& expressi
 
 }  // namespace
 
-PythonArguments::PythonArguments(PythonSubject subject) : subject_(std::move(subject)) {
+double PythonCase::tensor_bytes() const {
+  double bytes = 0;
+  for (const GivenInput& input : given) {
+    if (const auto* tensor = std::get_if<GivenTensor>(&input.content)) bytes += static_cast<double>(tensor->buffer.bytes());
+  }
+  return bytes;
+}
+
+PythonArguments::PythonArguments(PythonSubject subject, std::uint64_t tensor_limit) : subject_(std::move(subject)), tensor_limit_(tensor_limit) {
   const Settings& settings = subject_.settings;
   for (const Given& argument : settings.arguments) {
     const std::string name = argument_name(argument);
@@ -213,9 +221,9 @@ GivenTensor PythonArguments::tensor(const std::string& name, std::size_t positio
     made.buffer.count *= made.shape.emplace_back(whole("a size of " + name + ",", number(size, scale), size, 0));
     bytes *= static_cast<double>(made.shape.back());
   }
-  if (bytes > max_buffer_bytes) {
+  if (bytes > static_cast<double>(tensor_limit_)) {
     throw input_error(
-        fmt::format("{} takes {:.3g} GiB, over the limit of {} GiB", name, bytes / 0x1p30, max_buffer_bytes >> 30),
+        fmt::format("{} takes {:.3g} GiB, over the limit of {} GiB", name, bytes / 0x1p30, tensor_limit_ >> 30),
         "give smaller sizes with --arg", given.place);
   }
   protocol::Fill& fill = made.buffer.fill;

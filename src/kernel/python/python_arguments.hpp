@@ -32,6 +32,8 @@ struct GivenInput {
 struct PythonCase {
   std::vector<GivenInput> given;
   CaseSummary summary;
+
+  [[nodiscard]] double tensor_bytes() const;
 };
 
 /// What a call takes besides its inputs, and that may differ between kernels that are compared.
@@ -44,7 +46,8 @@ struct CallOptions {
 /// files, or a size in a shape. Invalid settings throw an input error.
 class PythonArguments {
  public:
-  explicit PythonArguments(PythonSubject subject);
+  /// No tensor may be larger than `tensor_limit` bytes.
+  explicit PythonArguments(PythonSubject subject, std::uint64_t tensor_limit = max_buffer_bytes);
 
   /// Whether sizes were inferred, so that the scales differ.
   [[nodiscard]] bool scales() const { return !free_sizes_.empty(); }
@@ -75,6 +78,7 @@ class PythonArguments {
   [[nodiscard]] GivenTensor tensor(const std::string& name, std::size_t position, Scale scale) const;
 
   PythonSubject subject_;
+  std::uint64_t tensor_limit_;
   std::map<std::string, Choice> choices_;
   std::vector<std::string> free_sizes_;
   std::map<std::string, ByScale> size_values_;  ///< The value of each free size at each scale.

@@ -15,6 +15,8 @@
 #include "kernel/run/engine_run.hpp"
 #include "kernel/run/unchecked_parts.hpp"
 #include "ptx/parser.hpp"
+#include "kernel/python/python_sample.hpp"
+#include "kernel/run/sampled_result.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -31,6 +33,7 @@ class PythonCheck {
     test_.add_inputs(job_, sets_);
     job_.add_calls("kernel", test_.tested(Scale::odd).code, calls_, false);
     if (saves_ptx) job_.save_ptx();
+    add_sample_step(test_, job_);
     if (!subject_.reference) return;
     std::vector<CallPlan> calls = calls_;
     for (CallPlan& each : calls) each.options = test_.reference_code(sets_[each.set].scale).options;
@@ -78,6 +81,10 @@ class PythonCheck {
     if (has_error(result_.findings)) return explain();
     add_python_warnings({&test_, &result_}, kernel_, reference_);
     judge_value_classes();
+    if (has_error(result_.findings)) return;
+    if (const auto& estimate = kernel_.engine.estimate; estimate && !estimate->kernels.empty())
+      set_estimate(*estimate, sets_.front().inputs.summary, result_);
+    read_sample_step(test_, job_, result_);
   }
 
  private:
@@ -341,7 +348,9 @@ void check_python(const std::vector<PythonEntry>& entries) {
 bool mutate_python(const PythonEntry& entry) {
   if (entry.test->session->device.gpu || entry.result->launches.empty()) return false;
   TestResult scratch = *entry.result;
-  PythonCheck original({entry.test, &scratch}, 0, true);
+  PythonKernel unsampled = *entry.test;
+  unsampled.samples = false;
+  PythonCheck original({&unsampled, &scratch}, 0, true);
   const auto start = std::chrono::steady_clock::now();
   original.job().run();
   // A mutant may hang. One that takes this much longer than the original counts as detected.
@@ -349,7 +358,7 @@ bool mutate_python(const PythonEntry& entry) {
                                                Seconds(3) + 3 * (std::chrono::steady_clock::now() - start));
 
   scratch.findings.clear();
-  PythonCheck check({entry.test, &scratch}, 0);
+  PythonCheck check({&unsampled, &scratch}, 0);
   std::vector<Mutant> mutants;
   std::set<std::tuple<std::string, std::string, std::string>> tried;
   for (const std::string& text : original.job().saved_ptx("kernel")) {

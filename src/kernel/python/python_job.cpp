@@ -13,6 +13,7 @@
 #include "kernel/run/engine_run.hpp"
 #include "protocol/fill.hpp"
 #include "target/toolchains/hipcc.hpp"
+#include "protocol/lazy_content.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -131,6 +132,36 @@ void PythonJob::add_calls(const std::string& step, const LoadedCode& code, const
   job_->at("steps").push_back(json);
 }
 
+void PythonJob::add_sample(const ContenderPlan& tested, const PythonCase& inputs, std::uint64_t budget) {
+  // A tensor repeats its first elements. Indexes repeat only after many more.
+  constexpr std::uint64_t value_period = 16381, index_period = 1 << 20;
+  Json step = {{"name", "sample"},
+               {"kind", "sample"},
+               {"timeout_s", step_timeout_.count()},
+               {"source", source(tested.code)},
+               {"call", call_json({.options = tested.options})},
+               {"budget", budget},
+               {"given", Json::array()}};
+  for (const GivenInput& input : inputs.given) {
+    const auto* tensor = std::get_if<GivenTensor>(&input.content);
+    if (tensor == nullptr) {
+      step["given"].push_back(value_json(std::get<PythonValue>(input.content)));
+      continue;
+    }
+    const protocol::BufferPlan& buffer = tensor->buffer;
+    const protocol::LazyContent content(buffer, {.seed = job_->at("seed")});
+    std::string pattern(std::min(buffer.count, content.may_hold_indexes() ? index_period : value_period) * buffer.element.size, '\0');
+    content.fill(0, pattern);
+    const std::string& file = given_files_.emplace_back(fmt::format("given-{}-{}", number_, given_files_.size()));
+    session_.machine->put(file, pattern);
+    step["given"].push_back({{"name", buffer.name},
+                             {"file", session_.machine->folder() + "/" + file},
+                             {"type", tensor->type},
+                             {"shape", tensor->shape}});
+  }
+  job_->at("steps").push_back(step);
+}
+
 void PythonJob::save_ptx() { job_->at("steps").back()["saves_ptx"] = true; }
 
 void PythonJob::replace_ptx(const std::string& original, const std::string& mutant, Seconds time_limit) {
@@ -197,6 +228,7 @@ Command PythonJob::command(const std::string& verb, const std::vector<PythonJob*
     target::adapt_project_to_engine(command, machine);
     // Each step has a report of its own.
     command.environment[engine_variable::report] = "";
+    command.environment[engine_variable::estimate] = "program";
     command.environment["HIP_VISIBLE_DEVICES"] = "";
   }
   return command;

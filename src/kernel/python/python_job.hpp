@@ -37,7 +37,7 @@ struct ContenderPlan {
 };
 
 /// A list of steps for the Python runner, which runs them in order, each in its own process. The runner stops at the
-/// first step that fails, unless that step was added by add_calls(). The expected outputs are computed only after the
+/// first step that fails, unless that step was added by add_calls() or add_sample(). The expected outputs are computed only after the
 /// kernel's process has ended, so the kernel cannot read them.
 class PythonJob {
  public:
@@ -56,6 +56,8 @@ class PythonJob {
                   const std::vector<InputSetPlan>& sets);
   void add_calls(const std::string& step, const LoadedCode& code, const std::vector<CallPlan>& calls,
                  bool is_reference);
+  /// Adds the "sample" step, which makes one call on the CPU engine, and samples each of its launches.
+  void add_sample(const ContenderPlan& tested, const PythonCase& inputs, std::uint64_t budget);
   /// Makes the last step save the PTX that it loads on the engine, for saved_ptx().
   void save_ptx();
   /// Makes the last step load a mutant in place of the original PTX.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernel/python/tensor_types.hpp"
+#include "kernel/python/python_sample.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -27,6 +28,13 @@ bool assumes_another(const PythonCode& code, const PythonCode& maker, const std:
 }
 
 }  // namespace
+
+PythonKernel::PythonKernel(fs::path interpreter, PythonSubject tested, target::Session& on)
+    : python(std::move(interpreter)),
+      subject(std::move(tested)),
+      requested(reduce_large_sizes(subject, on.device)),
+      arguments(subject),
+      session(&on) {}
 
 bool PythonKernel::follow(const PythonKernel& baseline) {
   if (!take_the_same_inputs(*subject.code.definition, *baseline.subject.code.definition)) return false;

@@ -6,14 +6,16 @@ namespace warpgauge::kernel {
 
 /// A function or model, with everything needed to run it and what its check has found out about it.
 struct PythonKernel {
-  PythonKernel(fs::path interpreter, PythonSubject tested, target::Session& on)
-      : python(std::move(interpreter)), subject(std::move(tested)), arguments(subject), session(&on) {}
+  PythonKernel(fs::path interpreter, PythonSubject tested, target::Session& on);
 
   fs::path python;
   PythonSubject subject;
+  /// Set if the sizes that the user gave are too large to run whole. `subject` and `arguments` then have smaller ones.
+  std::optional<PythonArguments> requested;
   PythonArguments arguments;
   target::Session* session;
 
+  bool samples = true;  ///< Whether its check on the CPU engine includes a sampled launch.
   CodeTraits traits;
   /// The output depends on earlier calls, so the expected output of a timed call is unknown.
   bool is_stateful = false;

@@ -18,9 +18,19 @@ double ratio(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-void advise_on_line(const LaunchRecord& launch, const LineCounters& line, std::vector<Finding>& findings) {
-  const auto advise = [&](FindingKind kind, const std::string& message, const char* hint) {
-    findings.push_back({kind, Severity::advice, message, line.place, hint, launch.kernel});
+/// Returns an empty string if the cost model found no padding or swizzle for this line.
+std::string layout_fix_for(const TestResult& result, const LaunchRecord& launch, const Place& place) {
+  const std::optional<Estimate>& estimate = result.small_estimate ? result.small_estimate : result.estimate;
+  if (!estimate) return {};
+  const auto kernel = std::ranges::find(estimate->kernels, launch.kernel, &KernelEstimate::kernel);
+  if (kernel == estimate->kernels.end()) return {};
+  const auto line = std::ranges::find(kernel->lines, place, &LineEstimate::place);
+  return line == kernel->lines.end() ? "" : line->layout_fix;
+}
+
+void advise_on_line(const LaunchRecord& launch, const LineCounters& line, TestResult& result) {
+  const auto advise = [&](FindingKind kind, const std::string& message, const std::string& hint) {
+    result.findings.push_back({kind, Severity::advice, message, line.place, hint, launch.kernel});
   };
   const auto check_coalescing = [&](const char* what, std::uint64_t requests, std::uint64_t sectors,
                                     std::uint64_t bytes) {
@@ -46,11 +56,9 @@ void advise_on_line(const LaunchRecord& launch, const LineCounters& line, std::v
 
   const double extra_passes = ratio(counts.conflicts(), counts.shared_load_requests + counts.shared_store_requests);
   if (extra_passes >= 1) {
-    // If ptxas merges four adjacent words into one 16-byte access, they have a quarter as many conflicts.
+    const std::string fix = layout_fix_for(result, launch, line.place);
     advise(FindingKind::bank_conflict, fmt::format("{:.1f} shared memory bank conflicts per request", extra_passes),
-           extra_passes <= 3 ? "pad the array's rows; but if each thread accesses neighbouring words, ptxas may merge "
-                               "them into wider accesses that do not conflict"
-                             : "pad the array's rows, or change which thread takes which element");
+           fix.empty() ? "change which thread takes which element, so that a warp's threads use different banks" : fix);
   }
   // One divergent branch per warp, as at `if (lane == 0)`, is harmless.
   const std::uint64_t warps = launch.grid.volume() * ((launch.block.volume() + 31) / 32);
@@ -65,7 +73,7 @@ void advise_on_line(const LaunchRecord& launch, const LineCounters& line, std::v
 
 void add_advice(TestResult& result) {
   for (const LaunchRecord& launch : result.launches) {
-    for (const LineCounters& line : launch.lines) advise_on_line(launch, line, result.findings);
+    for (const LineCounters& line : launch.lines) advise_on_line(launch, line, result);
   }
   if (!result.resources) return;
   const Resources& resources = *result.resources;
@@ -111,6 +119,12 @@ void tidy_places(TestResult& result, const Place& fallback) {
   }
   for (LaunchRecord& launch : result.launches) {
     for (LineCounters& line : launch.lines) tidy(line.place);
+  }
+  for (std::optional<Estimate>* estimate : {&result.estimate, &result.small_estimate}) {
+    if (!*estimate) continue;
+    for (KernelEstimate& kernel : (*estimate)->kernels) {
+      for (LineEstimate& line : kernel.lines) tidy(line.place);
+    }
   }
 }
 

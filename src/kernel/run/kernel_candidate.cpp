@@ -76,6 +76,7 @@ KernelCandidate::KernelCandidate(Subject subject, const Toolchain& toolchain, ta
   const Settings& settings = subject_.settings;
   static_cast<void>(settings.engine_check_list());
   const bool on_gpu = session.device.gpu.has_value();
+  if (!on_gpu && !settings.never_samples()) subject_.buffer_limit = session.device.model().memory_bytes;
   attempt_ = first_attempt(subject_, on_gpu);
   if (attempt_.trials.empty()) {
     subject_.launcher_omission =
@@ -110,12 +111,15 @@ bool KernelCandidate::follow(const Candidate& baseline) {
   const auto* leader = dynamic_cast<const KernelCandidate*>(&baseline);
   if (leader == nullptr) return false;
   const Attempt& theirs = leader->attempt_;
-  const Follower follower(attempt_.recipe, subject_.signature(), theirs.recipe, leader->subject_.signature());
   // The first trial gives the counters, so it must be the same for both.
-  const std::optional<Trial> first =
-      follower.can_follow(theirs.trials.front()) ? follower.follow(theirs.trials.front()) : std::nullopt;
-  if (!first) return false;
+  const Attempt& as_given = leader->requested_ ? *leader->requested_ : theirs;
+  const Follower follower(attempt_.recipe, subject_.signature(), as_given.recipe, leader->subject_.signature());
+  if (!follower.can_follow(as_given.trials.front()) || !follower.follow(as_given.trials.front())) return false;
   leader_ = leader;
+  if (leader->requested_) {
+    requested_ = attempt_;
+    if (leader->reduced_sizes_.empty() || !reduce_sizes(leader->reduced_sizes_)) return true;
+  }
   attempt_.trials = followed_trials(attempt_.recipe);
   const bool same_outputs = std::ranges::all_of(attempt_.trials, [&](const Trial& own) {
     return have_same_sizes(own, *std::ranges::find(theirs.trials, own.scale, &Trial::scale));
@@ -135,6 +139,23 @@ void KernelCandidate::drop_reference() {
 }
 
 void KernelCandidate::check() {
+  const bool on_gpu = session_.device.gpu.has_value();
+  if (!on_gpu && leader_ == nullptr) plan_sizes();
+  subject_.buffer_limit = max_buffer_bytes;
+  if (!requested_ || !reduced_sizes_.empty()) check_whole_launches();
+  describe_launch();
+  if (requested_) {
+    sample_requested_size();
+  } else if (attempt_.passes()) {
+    timed_ = timed_trial();
+    if (!on_gpu) sample_timed_size();
+    if (on_gpu && subject_.settings.estimate) estimate();
+  }
+  note_omissions();
+  conclude();
+}
+
+void KernelCandidate::check_whole_launches() {
   const auto start = std::chrono::steady_clock::now();
   const TrialChecker trial_checker = checker();
   Attempts attempts(
@@ -155,10 +176,7 @@ void KernelCandidate::check() {
   result_.launches = std::move(found.launches);
   if (auto warning = single_block_warning(attempt_, subject_); warning && attempt_.passes())
     result_.findings.push_back(std::move(*warning));
-  if (session_.device.gpu && attempt_.passes()) timed_ = timed_trial();
-  describe_launch();
-  note_omissions();
-  conclude();
+  if (found.estimate && attempt_.passes()) set_estimate(std::move(*found.estimate), attempt_.trials.front().summary, result_);
 }
 
 /// Records the flags that describe the launch. If a trial failed, they are that trial's, so that they reproduce the

@@ -11,6 +11,7 @@
 #include "kernel/run/program_verdict.hpp"
 #include "kernel/run/unchecked_parts.hpp"
 #include "target/toolchains/hipcc.hpp"
+#include "kernel/run/sampled_result.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -83,6 +84,7 @@ std::vector<TestResult> run_program(Command command, target::Session& session, c
   if (!on_gpu && traits.is_project_command) adapt_project_to_engine(command, machine);
   if (traits.is_project_command) adapt_python_programs(command, machine);
   if (!on_gpu) direct_to_engine(command, machine, settings.engine_check_list(), settings.seed.value_or(0));
+  if (!on_gpu) command.environment[engine_variable::estimate] = "program";
   if (!traits.is_project_command) provide_support_kernels(command, session);
   machine.put(protocol::report_file, "");
   const ProcessResult process = machine.exec(command);
@@ -105,6 +107,7 @@ std::vector<TestResult> run_program(Command command, target::Session& session, c
     look_for_cause(command, session, settings, traits, process, result);
   note_what_is_unchecked(engine, settings, traits, result);
   const bool failed = has_error(result.findings);
+  if (!failed && engine.estimate) set_estimate(*engine.estimate, {}, result);
   if (!failed) add_advice(result);
   add_build_findings(result);
 

@@ -32,6 +32,7 @@ Command stage_runner(target::Session& session, const std::vector<std::string_vie
   const bool on_gpu = session.device.gpu.has_value();
   plan.guards = options.measures_extents ? protocol::Guards{extent_margin_bytes, false}
                                          : protocol::Guards{on_gpu ? gpu_guard_bytes : 0};
+  plan.is_sampled = options.sample_budget != 0;
   for (std::size_t i = 0; i < images.size(); ++i) machine.put(protocol::module_file(i), images[i]);
   machine.put(protocol::report_file, "");
   machine.put(protocol::plan_file, write_plan(plan));
@@ -42,11 +43,12 @@ Command stage_runner(target::Session& session, const std::vector<std::string_vie
     direct_to_engine(command, machine, options.measures_extents ? "bounds" : settings.engine_check_list(),
                      settings.seed.value_or(0));
   }
-  if (options.measures_extents) {
-    command.environment[engine_variable::extents] = "1";
-    // The margins take address space but no physical memory.
+  if (options.measures_extents) command.environment[engine_variable::extents] = "1";
+  if (options.estimates && !on_gpu) command.environment[engine_variable::estimate] = timing_plan(settings).mode;
+  if (plan.is_sampled) command.environment[engine_variable::sample] = std::to_string(options.sample_budget);
+  // Margins and sampled buffers take address space, but little physical memory.
+  if (options.measures_extents || plan.is_sampled)
     command.environment[engine_variable::memory] = std::to_string(std::uint64_t{1} << 44);
-  }
   for (const auto& [name, value] : options.engine_variables) command.environment[name] = value;
   provide_support_kernels(command, session);
   return command;
@@ -62,7 +64,9 @@ RunnerOutcome call_runner(target::Session& session, const std::vector<std::strin
                         .findings = std::move(engine.findings),
                         .counted = std::move(engine.launches),
                         .extents = std::move(engine.extents),
-                        .not_checked = std::move(engine.not_checked)};
+                        .estimate = std::move(engine.estimate),
+.sample = std::move(engine.sample),
+.not_checked = std::move(engine.not_checked)};
   // The runner's buffers are not the user's to free.
   std::erase_if(outcome.findings, [](const Finding& finding) { return finding.kind == FindingKind::leak; });
   bool finished = false;

@@ -21,6 +21,7 @@ struct Subject {
   std::shared_ptr<const Launcher> launcher;  ///< Null where the launch is given or inferred.
   std::string launcher_omission;             ///< A `not_checked` entry, if the kernel's launcher is not used.
   std::shared_ptr<const KernelAnalysis> analysis;
+  std::uint64_t buffer_limit = max_buffer_bytes;  ///< That of its recipes.
   /// The places where another instance of the same template had a fault that may come from a guess, and that no
   /// alternative guess avoided.
   std::shared_ptr<std::vector<Place>> unsettled_places;

@@ -39,6 +39,11 @@ std::optional<Trial> trial_if_valid(const Recipe& recipe, const Signature& signa
   return std::nullopt;
 }
 
+RunnerOptions with_estimate(RunnerOptions options) {
+  options.estimates = true;
+  return options;
+}
+
 }  // namespace
 
 const Finding& Attempt::fault() const {
@@ -146,7 +151,7 @@ std::optional<std::size_t> TrialChecker::assess(const Recipe& recipe, std::span<
 }
 
 void TrialChecker::check(Attempt& attempt, const RunnerOptions& options) const {
-  RunnerOutcome outcome = launch(attempt.trials, options);
+  RunnerOutcome outcome = launch(attempt.trials, with_estimate(options));
   const auto is_slow = [](const Finding& finding) {
     return finding.kind == FindingKind::timeout || finding.kind == FindingKind::out_of_time;
   };
@@ -160,7 +165,7 @@ void TrialChecker::check(Attempt& attempt, const RunnerOptions& options) const {
     if (!attempt.passes()) return;
   }
   attempt.is_idle = changes_nothing(attempt.recipe, outcome.launches.front());
-  attempt.result = {.launches = std::move(outcome.counted)};
+  attempt.result = {.estimate = std::move(outcome.estimate), .launches = std::move(outcome.counted)};
   attempt.failed = assess(attempt.recipe, attempt.trials, outcome, attempt.result);
 }
 
@@ -169,9 +174,11 @@ void TrialChecker::check_one_by_one(Attempt& attempt, const RunnerOptions& optio
   attempt.failed.reset();
   for (std::size_t i = 0; i < attempt.trials.size() && attempt.passes(); ++i) {
     const std::span<const Trial> one(&attempt.trials[i], 1);
-    RunnerOutcome outcome = launch(one, options);
-    if (i == 0) attempt.is_idle = changes_nothing(attempt.recipe, outcome.launches.front());
-    if (i == 0) attempt.result.launches = std::move(outcome.counted);
+    RunnerOutcome outcome = launch(one, i == 0 ? with_estimate(options) : options);
+    if (i == 0) {
+      attempt.is_idle = changes_nothing(attempt.recipe, outcome.launches.front());
+      attempt.result = {.estimate = std::move(outcome.estimate), .launches = std::move(outcome.counted)};
+    }
     if (assess(attempt.recipe, one, outcome, attempt.result)) attempt.failed = i;
   }
 }

@@ -18,15 +18,12 @@ constexpr double max_inferred_bytes = 128 << 20;
 constexpr Seconds min_patience{10};
 
 bool is_large(const Trial& trial) {
-  double bytes = 0;
-  for (const protocol::BufferPlan& buffer : trial.plan.buffers) bytes += static_cast<double>(buffer.bytes());
-  const double threads =
-      static_cast<double>(trial.summary.grid.volume()) * static_cast<double>(trial.summary.block.volume());
-  return bytes > max_inferred_bytes || threads > max_inferred_threads;
+  return trial.buffer_bytes() > max_inferred_bytes || trial.threads() > max_inferred_threads;
 }
 
 Attempt attempt_for(const Subject& subject, const Hypothesis& hypothesis, bool on_gpu) {
   Attempt attempt{hypothesis, make_recipe(*subject.analysis, subject.settings, hypothesis, subject.launcher)};
+  attempt.recipe.buffer_limit = subject.buffer_limit;
   assume_sums(attempt.recipe, subject);
   attempt.trials = trials_of(attempt.recipe, subject, on_gpu);
   return attempt;

@@ -35,7 +35,7 @@ Json parameter_schema(const Parameter& parameter) {
   const bool is_whole = std::holds_alternative<std::optional<std::int64_t>*>(parameter.destination);
   const bool is_number = is_whole || std::holds_alternative<std::optional<double>*>(parameter.destination);
   Json schema = {{"type", parameter.is_switch() ? "boolean" : is_whole ? "integer" : is_number ? "number" : "string"}};
-  if (!parameter.choices.empty()) schema["enum"] = parameter.choices;
+  if (!parameter.choices.empty() && !parameter.takes_several_choices) schema["enum"] = parameter.choices;
   if (is_number) schema["minimum"] = parameter.minimum;
   if (is_number && parameter.maximum < std::numeric_limits<double>::max()) schema["maximum"] = parameter.maximum;
   if (parameter.is_repeatable()) schema = {{"type", "array"}, {"items", schema}};

@@ -39,6 +39,14 @@ struct RankedCandidate {
         "no_speedup_reason", [&] { return own.speedup ? "" : own.no_speedup_reason; }, "Why the speedup is null.",
         null_if_empty);
     fields.derive(
+        "estimated_speedup", [&] { return own.estimated_speedup; }, "The cost model's speedup over the baseline.");
+    fields.derive(
+        "estimated_ns", [&] { return result.estimate ? std::optional(result.estimate->time_ns()) : std::nullopt; },
+        "The cost model's time. It is not a measurement.");
+    fields.derive(
+        "gpu", [&] { return result.estimate ? result.estimate->gpu : ranking->gpu; }, "The GPU that was modelled.",
+        null_if_empty);
+    fields.derive(
         "median_ns",
         [&] { return result.timing ? std::optional(stats::median(result.timing->samples_ns)) : std::nullopt; },
         "Its median time on a GPU.");
@@ -112,6 +120,7 @@ void declare(Fields& fields, CaseSummary& shape) {
   fields.add("shared_bytes", shape.shared_bytes, "Dynamic shared memory per block.");
   fields.add("seeds", shape.seeds, "The seed of each set of inputs.");
   fields.add("timed", shape.timed, "Whether this is the case that was timed.", required);
+  fields.add("sampled", shape.sampled, "Whether only some of its blocks ran, with no values compared.");
   fields.add("value_classes", shape.value_classes, "The further classes of input that ran, such as negative.");
 }
 
@@ -249,6 +258,12 @@ void declare(Fields& fields, TestResult& result) {
   fields.add("not_checked", result.not_checked, "What the verdict does not cover, each with the reason.");
   fields.add("timing", result.timing, "Its time on a GPU.");
   fields.add("no_timing_reason", no_timing_reason, "Why the timing is null.", null_if_empty);
+  fields.add("estimate", result.estimate, "The cost model's estimate for the modelled GPU.");
+  fields.derive(
+      "no_estimate_reason", [&] { return std::string(result.estimate ? "" : result.no_estimate_reason()); },
+      "Why the estimate is null.", null_if_empty);
+  fields.add("small_estimate", result.small_estimate, "The estimate at the first size that was checked, if another.");
+  fields.add("sampled", result.sampled, "How much of the largest launch ran. It is null if every block did.");
   fields.derive(
       "counters",
       [&] { return result.launches.empty() ? std::nullopt : std::optional(result.launches.front().counters); },
@@ -276,13 +291,15 @@ void declare(Fields& fields, TestResult& result) {
 void declare(Fields& fields, Ranking& ranking) {
   fields.add("target", ranking.target, "Where the candidates ran.");
   fields.add("problem", ranking.problem, "The sizes, in a sweep.", null_if_empty);
+  fields.add("gpu", ranking.gpu, "The modelled GPU, if --gpu names several.", null_if_empty);
   fields.derive(
       "ranked_by", [&] { return ranked_by(ranking.basis); }, "What the order rests on.");
   fields.derive(
       "winner", [&] { return ranking.winner() != nullptr ? std::optional(ranking.winner()->name) : std::nullopt; },
       "The best candidate. It is null if none passed or nothing could be compared.");
   fields.derive(
-      "ties", [&] { return names_of_ties(ranking); }, "The candidates that is indistinguishable from the best.");
+      "ties", [&] { return names_of_ties(ranking); }, "The candidates that are indistinguishable from the best.");
+  fields.add("left_out", ranking.left_out, "The candidates that the cost model kept from being timed.");
   fields.add("changed", ranking.winner_changed, "Whether the winner at the previous size is clearly beaten here.");
 }
 

@@ -11,6 +11,7 @@
 #include "report/text/bill_text.hpp"
 #include "report/text/ranking_text.hpp"
 #include "report/text/test_text.hpp"
+#include "report/text/estimate_text.hpp"
 
 namespace warpgauge::ops {
 namespace {
@@ -22,7 +23,8 @@ std::string report_text(const report::Style& style, const KernelReport& report) 
   for (const TestResult& result : report.results) text += report::result_text(style, result) + "\n";
   for (const Ranking& ranking : report.rankings) ranked += ranking.standings.size();
   text += report::rankings_text(style, report.rankings);
-  return ranked == report.results.size() ? text : text + report::table(style, report::summary_rows(report.results), 4);
+  if (ranked != report.results.size()) text += report::table(style, report::summary_rows(report.results), 4);
+  return text + report::gpu_comparison(style, report);
 }
 
 }  // namespace
@@ -119,7 +121,7 @@ kernel::TestRequest KernelCall::make_request(const Context& context) {
   }
   if (context.is_for_agent) outputs_.drop_default_folder();
   outputs_.check();
-  kernel::TestRequest request{sweep_.expand(files, flags_), !is_test() && !no_perf_, mutate_, false, context.progress};
+  kernel::TestRequest request{sweep_.expand(files, flags_), !is_test() && !no_perf_, mutate_, sweep_.times_all, false, context.progress};
   if (!program_arguments_.empty()) kernel::require_a_program(request);
   return request;
 }

@@ -24,7 +24,8 @@ Parameters LimitFlags::parameters() {
   return {{"max-slowdown", &slowdown, "PERCENT",
            "Fail if a time, a rate or a logged metric is worse by more than this (default: 5%)"},
           {"max-growth", &growth, "PERCENT",
-           "With no GPU, fail if a kernel's memory traffic or instruction count grew by more than this (default: 5%)"}};
+           "With no GPU, fail if the estimated time grew by more than this, and by more than the cost model's error "
+"(default: 5%)"}};
 }
 
 kernel::Limits LimitFlags::limits() const {

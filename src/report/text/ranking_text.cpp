@@ -24,16 +24,12 @@ std::vector<Cell> time_cells(const Standing& standing) {
           {name_of(speedup.change), colours.at(static_cast<std::size_t>(speedup.change))}};
 }
 
-std::vector<Cell> counter_cells(const Standing& standing) {
-  const std::optional<Counters> counts = standing.result.total_counters();
-  if (!counts || standing.result.verdict() != Verdict::pass) return {{"-"}, {"-"}, {"-"}, {"-"}, {"-"}};
-  std::vector<Cell> cells;
-  for (const std::uint64_t count : {counts->global_load_sectors + counts->bulk_load_sectors,
-                                    counts->global_store_sectors + counts->bulk_store_sectors, counts->conflicts(),
-                                    counts->divergent_branches, counts->warp_instructions}) {
-    cells.push_back({std::to_string(count)});
-  }
-  return cells;
+std::vector<Cell> estimate_cells(const Standing& standing) {
+  const std::optional<Estimate>& estimate = standing.result.estimate;
+  if (!estimate || !standing.estimated_speedup) return {{"-"}, {"-"}, {"-"}};
+  return {{duration_text(estimate->time_ns())},
+          {standing.is_baseline ? "1" : fmt::format("{:.2f}", *standing.estimated_speedup)},
+          {name_of(estimate->bound_by())}};
 }
 
 std::string notes_text(const Style& style, const std::string& heading, const std::vector<std::string>& notes) {
@@ -48,7 +44,7 @@ std::vector<std::vector<Cell>> ranking_rows(const Ranking& ranking) {
   const bool by_counters = ranking.basis == Basis::counters;
   std::vector<Cell> heading = {{"Rank"}, {"Candidate"}, {"Status"}};
   for (const char* column : by_counters
-                                ? std::vector{"Load sectors", "Store sectors", "Conflicts", "Divergent", "Instructions"}
+                                ? std::vector{"Estimate", "Estimated speed-up", "Limited by"}
                                 : std::vector{"Median", "Speed-up", "95%", "Answer"}) {
     heading.push_back({column});
   }
@@ -57,16 +53,16 @@ std::vector<std::vector<Cell>> ranking_rows(const Ranking& ranking) {
     std::vector<Cell> row = {{std::to_string(rows.size())},
                              {standing.name + (standing.is_baseline ? " [baseline]" : "")},
                              status_of(standing.result)};
-    for (Cell& cell : by_counters ? counter_cells(standing) : time_cells(standing)) row.push_back(std::move(cell));
+    for (Cell& cell : by_counters ? estimate_cells(standing) : time_cells(standing)) row.push_back(std::move(cell));
     rows.push_back(std::move(row));
   }
   return rows;
 }
 
 std::string ranking_title(const Ranking& ranking) {
-  constexpr std::array bases = {", by verdict alone", ", by the engine's counters, which are not times",
+  constexpr std::array bases = {", by verdict alone", ", by estimates, which are not measurements",
                                 ", by the kernels' durations under the profiler", ", by time"};
-  return "Ranking on " + ranking.target + (ranking.problem.empty() ? "" : " at " + ranking.problem) +
+  return "Ranking on " + ranking.target + (ranking.gpu.empty() ? "" : " for the " + ranking.gpu) + (ranking.problem.empty() ? "" : " at " + ranking.problem) +
          bases.at(static_cast<std::size_t>(ranking.basis));
 }
 
@@ -82,26 +78,27 @@ std::string winner_sentence(const Ranking& ranking) {
     if (standing.ties_with_first) ties.push_back(standing.name);
   }
   if (!ties.empty()) return "No clear winner: " + winner->name + " is indistinguishable from " + join(ties, ", ") + ".";
-  return (ranking.basis == Basis::counters ? "Best by the counters: " : "Winner: ") + winner->name + ".";
+  return (ranking.basis == Basis::counters ? "Best by the estimates: " : "Winner: ") + winner->name + ".";
 }
 
 std::vector<std::string> sweep_sentences(const std::vector<Ranking>& rankings) {
   std::map<std::string, std::vector<const Ranking*>> by_series;
   for (const Ranking& ranking : rankings) {
     if (!ranking.problem.empty() && ranking.winner() != nullptr)
-      by_series[ranking.target + " " + ranking.series].push_back(&ranking);
+      by_series[ranking.target + " " + ranking.gpu + " " + ranking.series].push_back(&ranking);
   }
   std::vector<std::string> sentences;
   for (const auto& [key, series] : by_series) {
     const std::size_t before = sentences.size();
+    const std::string& device = series[0]->gpu.empty() ? series[0]->target : series[0]->gpu;
     for (std::size_t i = 1; i < series.size(); ++i) {
       if (!series[i]->winner_changed) continue;
-      sentences.push_back(fmt::format("On {} the winner changes between {} and {}: from {} to {}.", series[i]->target,
+      sentences.push_back(fmt::format("On {} the winner changes between {} and {}: from {} to {}.", device,
                                       series[i - 1]->problem, series[i]->problem, series[i - 1]->winner()->name,
                                       series[i]->winner()->name));
     }
     if (series.size() > 1 && sentences.size() == before) {
-      sentences.push_back(fmt::format("On {} the winner does not change from {} to {}.", series[0]->target,
+      sentences.push_back(fmt::format("On {} the winner does not change from {} to {}.", device,
                                       series[0]->problem, series.back()->problem));
     }
   }
@@ -120,6 +117,10 @@ std::string rankings_text(const Style& style, const std::vector<Ranking>& rankin
       // In a large sweep, only what sets the first apart is worth the room.
       if (ranking.standings.size() > 4 && &standing != ranking.winner() && !style.verbose) continue;
       text += notes_text(style, standing.name + ", compared with the baseline:", standing.reasons);
+    }
+    if (!ranking.left_out.empty()) {
+      text += fmt::format("The {} variants without a time were left out, because the cost model expects them to be slower; "
+                          "--time-all times them too.\n", ranking.left_out.size());
     }
     if (const std::string sentence = winner_sentence(ranking); !sentence.empty()) text += printable(sentence) + "\n";
     text += "\n";

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "report/text/hardware_counters_text.hpp"
 #include "report/text/source_text.hpp"
+#include "report/text/estimate_text.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -44,7 +45,7 @@ std::string checked_text(const TestResult& result) {
   for (const CaseSummary& shape : result.cases) {
     launches += shape.seeds.size() + shape.value_classes.size();
     if (const std::string text = case_text(shape, result.cases); !text.empty())
-      sizes.push_back(text + (shape.timed ? " (timed)" : ""));
+      sizes.push_back(text + (shape.timed ? " (timed)" : shape.sampled ? " (sampled)" : ""));
   }
   if (launches == 0 || result.verdict() != Verdict::pass) return {};
   return fmt::format("{} launches{}{}{}", launches, sizes.empty() ? "" : " at ", join(sizes, "; "),
@@ -159,6 +160,9 @@ std::string result_text(const Style& style, const TestResult& result) {
     text += fact(style, "resources", resources_text(*result.resources));
   if (result.launches.size() == 1 && result.verdict() == Verdict::pass)
     text += fact(style, "counters", counters_text(result.launches[0].counters));
+  if (result.sampled)
+    text += fact(style, "sampled", fmt::format("{} of the {} blocks of the largest launch", result.sampled->blocks_run, result.sampled->blocks));
+  if (result.estimate) text += fact(style, "estimate", estimate_summary(result));
   if (result.hardware_counters) text += hardware_counters_text(style, *result.hardware_counters);
   if (result.mutants) text += fact(style, "mutants", mutants_text(*result.mutants));
   if (style.verbose) {
@@ -167,6 +171,7 @@ std::string result_text(const Style& style, const TestResult& result) {
           fact(style, "tolerance", fmt::format("{}: --rtol {:.3g} --atol {:.3g}", each.buffer, each.rtol, each.atol));
     }
     for (const LaunchRecord& launch : result.launches) text += annotated_listing(style, launch);
+    if (result.estimate) text += resource_listing(style, *result.estimate);
   }
   std::string guess_note;
   for (const Finding& finding : result.findings) {

@@ -10,6 +10,7 @@ SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "warpgaugeBeginOperator": (ctypes.c_int, [c_void_p, c_void_p]),
     "warpgaugeStorageOf": (c_void_p, [c_void_p, c_size_t, c_char_p]),
     "warpgaugeNameAllocation": (None, [c_void_p, c_char_p, c_uint]),
+    "warpgaugeRepeatOnAccess": (None, [c_void_p, c_char_p, c_size_t]),
     "warpgaugeEmbedPtx": (c_void_p, [c_char_p, c_void_p, c_char_p]),
     "warpgaugeChooseReports": (None, [c_bool, c_bool]),
     "warpgaugeBeginTest": (None, [c_char_p]),

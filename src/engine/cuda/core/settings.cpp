@@ -91,6 +91,7 @@ Settings settings_from_environment() {
   settings.engine.seed = number<std::uint64_t>(engine_variable::seed, 0, largest).value_or(0);
   settings.engine.threads = number<unsigned>(engine_variable::threads, 0, 1024).value_or(0);
   settings.engine.measures_extents = number<int>(engine_variable::extents, 0, 1).value_or(0) != 0;
+  settings.engine.sample_budget = number<std::uint64_t>(engine_variable::sample, 0, std::uint64_t{1} << 50).value_or(0);
   settings.engine.memory_limit_bytes =
       number<std::uint64_t>(engine_variable::memory, 1, largest).value_or(default_memory_limit(settings));
   if (const auto seconds = number<double>(engine_variable::timeout, 0, 1'000'000'000)) {

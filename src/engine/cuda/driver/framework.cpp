@@ -7,6 +7,7 @@
 #include "engine/cuda/driver/api.hpp"
 #include "engine/cuda/image/cubin.hpp"
 #include "protocol/framework_api.h"
+#include "protocol/lazy_content.hpp"
 
 namespace warpgauge::cuda {
 namespace {
@@ -87,6 +88,11 @@ void name_allocation(std::uint64_t pointer, const std::string& name, unsigned el
       Precondition::started);
 }
 
+void set_lazy_contents(std::uint64_t pointer, engine::LazyContents contents) {
+  driver_call([&](Runtime& runtime) { runtime.engine.memory().set_lazy_contents(pointer, std::move(contents)); },
+              Precondition::started);
+}
+
 }  // namespace
 }  // namespace warpgauge::cuda
 
@@ -107,6 +113,9 @@ void* warpgaugeStorageOf(const void* data, std::size_t size, const char* operato
   driver_call(
       [&](Runtime& runtime) {
         check_range(runtime.engine.memory(), data, size, std::string("a tensor of ") + operator_name);
+        // The CPU's operator would touch all of it, and a sampled launch may have more than the host's memory.
+        if (runtime.engine.options().sample_budget != 0 && size > std::size_t{1} << 30)
+          refuse(std::string(operator_name) + " would run on the CPU over a tensor of more than 1 GiB");
         storage = runtime.engine.memory().storage_of(data);
       },
       Precondition::started);
@@ -136,6 +145,18 @@ void warpgaugeRefuseOperator(const char* name, const char* reason, const char* h
 
 void warpgaugeNameAllocation(unsigned long long pointer, const char* name, unsigned element_size) {
   if (name != nullptr) name_allocation(pointer, name, element_size);
+}
+
+void warpgaugeFillOnAccess(unsigned long long pointer, WarpgaugeFill* fill, const void* context, bool may_discard) {
+  set_lazy_contents(pointer, {[=](std::uint64_t offset, std::span<std::byte> bytes) { fill(context, offset, bytes.size(), bytes.data()); },
+                              may_discard});
+}
+
+void warpgaugeRepeatOnAccess(unsigned long long pointer, const char* pattern, std::size_t size) {
+  const auto repeat = [copy = std::string(pattern, size)](std::uint64_t offset, std::span<std::byte> bytes) {
+    warpgauge::protocol::copy_repeated(copy, offset, {reinterpret_cast<char*>(bytes.data()), bytes.size()});
+  };
+  if (size != 0) set_lazy_contents(pointer, {repeat, true});
 }
 
 void warpgaugeNameTensor(const void* data, const char* type, unsigned element_size) {

@@ -47,6 +47,7 @@ std::string_view string_at(std::string_view table, std::size_t offset) {
 /// The start of each attribute in a .nv.info section.
 struct AttributeHeader {
   static constexpr std::uint8_t sized_format = 4;       ///< EIFMT_SVAL
+  static constexpr std::uint8_t frame_size = 0x11;  ///< EIATTR_FRAME_SIZE
   static constexpr std::uint8_t register_count = 0x2f;  ///< EIATTR_REGCOUNT
 
   std::uint8_t format;
@@ -54,9 +55,9 @@ struct AttributeHeader {
   std::uint16_t value;  ///< In the sized format, this is the number of bytes that follow.
 };
 
-struct RegisterCountAttribute {
+struct FunctionAttribute {
   std::uint32_t symbol;
-  std::uint32_t registers;
+  std::uint32_t value;
 };
 
 /// Returns the contents of a section, which are empty if it is missing or damaged.
@@ -108,26 +109,29 @@ std::optional<std::string> embedded_ptx(const char* cubin, std::optional<std::si
   return copy.empty() ? std::nullopt : std::optional(copy);
 }
 
-std::map<std::string, std::uint32_t> register_counts_in(const char* cubin, std::optional<std::size_t> size) {
+std::map<std::string, RegisterUse> register_counts_in(const char* cubin, std::optional<std::size_t> size) {
   std::optional<ElfFile> file = read_elf(cubin, size.value_or(SIZE_MAX));
   if (!file) return {};
   const auto section = [&](std::string_view name) { return section_named(*file, cubin, size, name); };
   const std::string_view symbols = section(".symtab"), symbol_names = section(".strtab");
-  std::map<std::string, std::uint32_t> counts;
+  std::map<std::string, RegisterUse> counts;
   for (std::string_view rest = section(".nv.info"); rest.size() >= sizeof(AttributeHeader);) {
     AttributeHeader header{};
     std::memcpy(&header, rest.data(), sizeof header);
     const std::string_view body =
         rest.substr(sizeof header, header.format == AttributeHeader::sized_format ? header.value : 0);
     rest.remove_prefix(sizeof header + body.size());
-    RegisterCountAttribute count{};
-    if (header.attribute != AttributeHeader::register_count || body.size() != sizeof count) continue;
+    FunctionAttribute count{};
+    const bool is_frame_size = header.attribute == AttributeHeader::frame_size;
+    if ((header.attribute != AttributeHeader::register_count && !is_frame_size) || body.size() != sizeof count) continue;
     std::memcpy(&count, body.data(), sizeof count);
     Elf64_Sym symbol{};
     if (count.symbol >= symbols.size() / sizeof symbol) continue;
     std::memcpy(&symbol, symbols.data() + count.symbol * sizeof symbol, sizeof symbol);
-    counts[std::string(string_at(symbol_names, symbol.st_name))] = count.registers;
+    RegisterUse& use = counts[std::string(string_at(symbol_names, symbol.st_name))];
+    (is_frame_size ? use.stack_bytes : use.registers) = count.value;
   }
+  std::erase_if(counts, [](const auto& entry) { return entry.second.registers == 0; });
   return counts;
 }
 

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/gpu_model.hpp"
+
 namespace warpgauge::cuda {
 
 /// Returns the cubin unchanged if it is not a 64-bit ELF file with named sections.
@@ -18,9 +20,9 @@ std::string with_embedded_ptx(std::string cubin, std::string_view ptx);
 /// lines. The driver API often gives no size, and the file's own headers are trusted then.
 std::optional<std::string> embedded_ptx(const char* cubin, std::optional<std::size_t> size);
 
-/// The registers per thread of each function in a cubin, by its mangled name. A damaged cubin gives none.
-std::map<std::string, std::uint32_t> register_counts_in(const char* cubin, std::optional<std::size_t> size);
-inline std::map<std::string, std::uint32_t> register_counts_in(const std::string& cubin) {
+/// The registers and the stack of each function in a cubin, by its mangled name. A damaged cubin gives none.
+std::map<std::string, RegisterUse> register_counts_in(const char* cubin, std::optional<std::size_t> size);
+inline std::map<std::string, RegisterUse> register_counts_in(const std::string& cubin) {
   return register_counts_in(cubin.data(), cubin.size());
 }
 

@@ -61,7 +61,8 @@ function kernelVerdict(run) {
 }
 
 function resultsTable(results) {
-  return table(['Kernel', 'Target', 'Device', 'Verdict', 'Median', '95% interval', 'Mode'],
+  const hasEstimates = results.some(result => result.estimate);
+  return table(['Kernel', 'Target', 'Device', 'Verdict', 'Median', '95% interval', 'Mode', ...hasEstimates ? ['Estimate', 'Limited by'] : []],
       results.map(result => [resultName(result),
                       result.target,
                       result.device?.name,
@@ -70,6 +71,7 @@ function resultsTable(results) {
                                       {text: 'not timed', class: 'faint', title: result.no_timing_reason},
                       result.timing?.ci95_ns?.map(duration).join(' to '),
                       result.timing?.mode,
+...hasEstimates ? [estimateSummary(result.estimate), result.estimate?.bound_by] : [],
   ]),
       4);
 }
@@ -194,6 +196,7 @@ function resultDetails(run, result) {
     result.findings.filter(finding => !finding.line)
         .map(finding => element('p', {}, tag(finding.severity, finding.kind), finding.message)),
     files.map(file => annotatedSource(run, result, file)),
+    estimateDetails(run, result),
     hardwareTable(result.hardware_counters?.kernels ?? []),
   ];
 }

@@ -58,7 +58,7 @@ std::optional<PtxPart> chosen_ptx(const std::vector<FatbinEntry>& entries) {
 }
 
 /// The engine does not run machine code, so damage to it only means that ptxas is asked instead.
-std::map<std::string, std::uint32_t> registers_in_fatbin(const char* fatbin, std::optional<std::size_t> size) try {
+std::map<std::string, RegisterUse> registers_in_fatbin(const char* fatbin, std::optional<std::size_t> size) try {
   const auto chosen = choose_machine_code(entries_of(fatbin, size), modelled_gpu().architecture);
   return register_counts_in(chosen ? unpack(*chosen) : "");
 } catch (const Error&) {

@@ -10,6 +10,7 @@
 
 #include "engine/cuda/core/status.hpp"
 #include "ptx/module.hpp"
+#include "model/gpu_model.hpp"
 
 namespace warpgauge::cuda {
 
@@ -25,8 +26,8 @@ struct PtxPart {
 /// What an image holds for the modelled GPU.
 struct DeviceCode {
   std::vector<PtxPart> parts;  ///< There are several if they were compiled separately.
-  /// The registers per thread of each kernel, if the image also has machine code for that GPU.
-  std::map<std::string, std::uint32_t> registers;
+  /// The registers and the stack of each kernel, if the image also has machine code for that GPU.
+  std::map<std::string, RegisterUse> registers;
 };
 
 /// `image` is PTX text, a fatbin, nvcc's wrapper of fatbins, or the result of `bundle`. The driver API often gives

@@ -62,7 +62,7 @@ void run_ptxas(std::vector<std::string> words, const fs::path& log) {
   }
 }
 
-std::uint32_t compile_and_count(std::vector<std::string> command, const std::string& ptx, const std::string& kernel) {
+RegisterUse compile_and_count(std::vector<std::string> command, const std::string& ptx, const std::string& kernel) {
   const TemporaryFolder scratch;
   const fs::path input = scratch.path() / "kernel.ptx", cubin = scratch.path() / "cubin", log = scratch.path() / "log";
   write_file(input, ptx);
@@ -87,31 +87,31 @@ fs::path cache_file_for(const std::vector<std::string>& command, const std::stri
   return {};
 }
 
-std::optional<std::int64_t> read_cached_count(const fs::path& file) try {
-  // The newline shows that another process has finished writing the number.
+std::optional<RegisterUse> read_cached_count(const fs::path& file) try {
+  // The newline shows that another process has finished writing the numbers.
   const std::string text = fs::is_regular_file(file) ? read_file(file) : "";
-  return text.ends_with('\n') ? parse_integer(trim(text)) : std::nullopt;
+  return text.ends_with('\n') ? parse_register_use(text) : std::nullopt;
 } catch (const std::runtime_error&) {
   return std::nullopt;
 }
 
-void write_cached_count(const fs::path& file, std::uint32_t count) try {
+void write_cached_count(const fs::path& file, const RegisterUse& count) try {
   make_folders(file.parent_path());
-  write_file(file, std::to_string(count) + "\n");
+  write_file(file, register_use_text(count));
 } catch (const std::runtime_error&) {
   return;  // A cache that cannot be written only costs time.
 }
 
 }  // namespace
 
-std::uint32_t count_registers_with_ptxas(const PtxPart& part, const std::string& kernel, int architecture,
+RegisterUse count_registers_with_ptxas(const PtxPart& part, const std::string& kernel, int architecture,
                                          bool is_relocatable) {
   std::vector<std::string> command = split_words(part.ptxas_options).value_or(std::vector<std::string>());
   if (is_relocatable && !contains(part.ptxas_options, "--compile-only")) command.emplace_back("--compile-only");
   command.insert(command.begin(), {find_ptxas(), "-arch=" + target_for(part.text, architecture), "--entry", kernel});
   const fs::path cached = cache_file_for(command, part.text);
-  if (const auto count = read_cached_count(cached)) return static_cast<std::uint32_t>(*count);
-  const std::uint32_t count = compile_and_count(std::move(command), part.text, kernel);
+  if (const auto count = read_cached_count(cached)) return *count;
+  const RegisterUse count = compile_and_count(std::move(command), part.text, kernel);
   if (!cached.empty()) write_cached_count(cached, count);
   return count;
 }

@@ -7,10 +7,10 @@
 
 namespace warpgauge::cuda {
 
-/// Compiles one kernel for sm_`architecture`, unless the build cache has the answer, and returns its registers per
-/// thread. With `is_relocatable`, the PTX may use symbols that it does not define. Throws an Error that says why there
+/// Compiles one kernel for sm_`architecture`, unless the build cache has the answer, and returns its registers and
+/// stack. With `is_relocatable`, the PTX may use symbols that it does not define. Throws an Error that says why there
 /// is no answer.
-std::uint32_t count_registers_with_ptxas(const PtxPart& part, const std::string& kernel, int architecture,
+RegisterUse count_registers_with_ptxas(const PtxPart& part, const std::string& kernel, int architecture,
                                          bool is_relocatable);
 
 }  // namespace warpgauge::cuda

@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "engine/cuda/core/modules/module_image.hpp"
 
@@ -23,13 +24,24 @@ class RegisterCounts {
 
   /// Registers per thread. If they cannot be counted, this returns null and says why in the result's `not_checked`.
   std::optional<std::uint32_t> of(const std::string& kernel);
+  /// The registers and the stack, for the cost model. It can do without them, so a failure is not reported.
+  std::optional<RegisterUse> use_of(const std::string& kernel, bool may_run_ptxas);
 
  private:
-  [[nodiscard]] std::optional<std::uint32_t> find(const std::string& kernel) const;
+  struct Answer {
+    std::optional<RegisterUse> use;
+    std::string not_checked;  ///< What a launch check that relies on this answer leaves out.
+  };
+
+  [[nodiscard]] std::optional<RegisterUse> find_without_ptxas(const std::string& kernel) const;
+  [[nodiscard]] Answer ask_ptxas(const std::string& kernel) const;
+  /// Returns an empty answer if only ptxas could give one, and it may not be run.
+  Answer answer_for(const std::string& kernel, bool may_run_ptxas);
 
   std::shared_ptr<const DeviceCode> code_;
   std::mutex mutex_;
-  std::map<std::string, std::optional<std::uint32_t>> known_;
+  std::map<std::string, Answer> known_;
+  std::set<std::string> needs_ptxas_;
 };
 
 }  // namespace warpgauge::cuda

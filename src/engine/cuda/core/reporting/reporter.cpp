@@ -11,6 +11,7 @@
 #include <mutex>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "engine/cuda/core/reporting/call_site.hpp"
 #include "engine/cuda/core/reporting/follow_on_filter.hpp"
@@ -43,6 +44,33 @@ class OwnedMutex {
  private:
   std::mutex mutex_;
   std::atomic<std::thread::id> owner_;
+};
+
+/// A sum of one kernel's estimates. Launches often share one estimate, and then it is added only once.
+class EstimateSum {
+ public:
+  void add(const std::shared_ptr<const KernelEstimate>& estimate) {
+    if (estimate != latest_) fold();
+    latest_ = estimate;
+    ++repeats_;
+  }
+
+  /// Returns the sum so far, and starts a new one.
+  KernelEstimate take() {
+    fold();
+    return std::exchange(sum_, {.calls = 0});
+  }
+
+ private:
+  void fold() {
+    if (repeats_ == 0) return;
+    sum_.kernel = latest_->kernel;
+    sum_.add(*latest_, std::exchange(repeats_, 0));
+  }
+
+  KernelEstimate sum_{.calls = 0};
+  std::shared_ptr<const KernelEstimate> latest_;
+  std::uint64_t repeats_ = 0;
 };
 
 class Reporter {
@@ -99,6 +127,33 @@ class Reporter {
     const std::scoped_lock lock(mutex_);
     if (has_file()) append(report_line(extents));
   }
+
+  void add(const std::shared_ptr<const KernelEstimate>& estimate) {
+    const std::scoped_lock lock(mutex_);
+    if (!has_file()) return;
+    const auto [entry, is_first] = estimates_.try_emplace(estimate->kernel);
+    if (is_first) return append(report_line(*estimate));
+    entry->second.add(estimate);
+    flush_if_due();
+  }
+
+  void add(const CopyEstimate& copy) {
+    const std::scoped_lock lock(mutex_);
+    copies_ = {copies_.count + copy.count, copies_.time_ns + copy.time_ns};
+    flush_if_due();
+  }
+
+  void add(const SampleRecord& sample) {
+    const std::scoped_lock lock(mutex_);
+    if (has_file() && reports_launches_) append(report_line(sample));
+  }
+
+  void add_not_estimated(const std::string& function) {
+    const std::scoped_lock lock(mutex_);
+    if (has_file() && not_estimated_.insert(function).second) append(not_estimated_report_line(function));
+  }
+
+  [[nodiscard]] bool reports_launches() const { return reports_launches_; }
 
   bool is_first_launch(const std::string& kernel) {
     const std::scoped_lock lock(mutex_);
@@ -160,6 +215,10 @@ class Reporter {
       if (launch.calls != 0) lines += report_line(launch);
       launch.calls = 0;
     }
+    for (auto& [kernel, sum] : estimates_) {
+      if (const KernelEstimate estimate = sum.take(); estimate.calls != 0) lines += report_line(estimate);
+    }
+    if (copies_.count != 0) lines += report_line(std::exchange(copies_, {}));
     if (has_file() && !lines.empty()) append(lines);
     last_flush_ = Clock::now();
   }
@@ -173,14 +232,16 @@ class Reporter {
   std::atomic<bool> has_said_library_work_ = false;
   ProgramRun program_;
   std::string test_;
-  bool reports_launches_ = true;
+  std::atomic<bool> reports_launches_ = true;
   bool reports_findings_ = true;
-  std::set<std::string> not_checked_;
+  std::set<std::string> not_checked_, not_estimated_;
   FollowOnFilter follow_on_filter_;
   Clock::time_point last_flush_ = Clock::now();
   // Each holds the repeats that are not yet written.
   std::map<std::string, Finding> findings_;
   std::map<std::string, LaunchRecord> launches_;
+  std::map<std::string, EstimateSum> estimates_;
+  CopyEstimate copies_;
 };
 
 Reporter& reporter() {
@@ -216,6 +277,11 @@ void start_reporting() {
 void report(Finding finding) { reporter().add(std::move(finding)); }
 void report(LaunchRecord launch) { reporter().add(std::move(launch)); }
 void report(const std::vector<Extent>& extents) { reporter().add(extents); }
+void report(const std::shared_ptr<const KernelEstimate>& estimate) { reporter().add(estimate); }
+void report(const CopyEstimate& copy) { reporter().add(copy); }
+void report(const SampleRecord& sample) { reporter().add(sample); }
+void report_not_estimated(const std::string& function) { reporter().add_not_estimated(function); }
+bool reports_launches() { return reporter().reports_launches(); }
 void report_library_work() { reporter().add_library_work(); }
 void report_kernels(const std::vector<std::string>& kernels) { reporter().add_kernels(kernels); }
 void report_not_checked(const std::string& entry) { reporter().add_not_checked(entry); }

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <string>
+#include <memory>
 
 #include "model/engine_report.hpp"
 
@@ -15,6 +16,10 @@ void start_reporting();
 void report(Finding finding);
 void report(LaunchRecord launch);
 void report(const std::vector<Extent>& extents);
+void report(const std::shared_ptr<const KernelEstimate>& estimate);
+void report(const CopyEstimate& copy);
+void report(const SampleRecord& sample);
+void report_not_estimated(const std::string& function);
 /// Notes that a substitute library has done work that a GPU would do with kernels.
 void report_library_work();
 /// The mangled names of kernels that the program holds, whether or not it launches them.
@@ -26,6 +31,7 @@ void flush_report();
 void begin_test(const std::string& name);
 /// Turns the reporting of launches and of findings on or off. Both are on by default.
 void choose_reports(bool launches, bool findings);
+bool reports_launches();
 
 /// Reports an exception that ended a call or queued work. It allocates no memory.
 void report_failure(const std::exception& error);

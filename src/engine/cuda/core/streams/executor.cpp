@@ -9,6 +9,7 @@
 #include "engine/cuda/core/profiling/observer.hpp"
 #include "engine/cuda/core/reporting/reporter.hpp"
 #include "engine/cuda/core/streams/graph.hpp"
+#include "engine/cuda/core/reporting/estimates.hpp"
 
 namespace warpgauge::cuda {
 namespace {
@@ -163,6 +164,7 @@ void Executor::run_alone(const KernelLaunch& launch) {
                        .cooperative = launch.shape.attributes.cooperative,
                        .textures = &textures_,
                        .extra_check = footprint ? &*footprint : nullptr,
+                       .estimate = request_estimate(launch, position.graph_launch != 0),
                        .let_other_work_run = let_other_work_run});
   if (footprint && was_overlapped) {
     give_up_on_overlapped_work();
@@ -181,6 +183,8 @@ void Executor::run_alone(const KernelLaunch& launch) {
   }
   if (result.undefined_results_were_unused) downgrade_uninitialized_reads();
   report(std::move(result.record));
+  if (result.estimate) report(result.estimate);
+  if (result.sample) report(*result.sample);
   for (const std::string& entry : result.not_checked) report_not_checked(entry);
   if (engine_.options().measures_extents) report(result.extents);
   bool is_full = false;
@@ -217,6 +221,7 @@ void Executor::run(const HostCall& call) {
   flush_output();
   if (call.library_work == nullptr) return run_host_code(call.function);
   report_library_work();
+  note_not_estimated(call.library_work);
   call.function();
   if (observer() != nullptr) observer()->computed(call.library_work);
 }

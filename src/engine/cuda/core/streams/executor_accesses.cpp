@@ -5,6 +5,7 @@
 #include "engine/cuda/core/profiling/observer.hpp"
 #include "engine/cuda/core/reporting/reporter.hpp"
 #include "engine/cuda/core/streams/executor.hpp"
+#include "engine/cuda/core/reporting/estimates.hpp"
 
 namespace warpgauge::cuda {
 
@@ -83,11 +84,13 @@ void Executor::run_transfer(const Transfer& transfer, const char* name, const Re
 
 void Executor::run(const Copy& copy) {
   run_transfer(copy, "a copy", &copy.source);
+  estimate_transfer(copy, engine_.memory());
   if (observer() != nullptr) observer()->copied(copy.destination.data, copy.source.data, copy.box.bytes());
 }
 
 void Executor::run(const Fill& fill) {
   run_transfer(fill, "a memset", nullptr);
+  estimate_transfer(fill);
   if (observer() != nullptr) observer()->copied(fill.destination.data, nullptr, fill.box.bytes());
 }
 

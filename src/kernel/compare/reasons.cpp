@@ -1,4 +1,4 @@
-#include "kernel/compare/costs.hpp"
+#include "kernel/compare/reasons.hpp"
 
 #include <fmt/format.h>
 
@@ -13,6 +13,20 @@ namespace {
 constexpr double notable_ratio = 1.1;
 
 bool is_notable(double a, double b) { return std::max(a, b) > notable_ratio * std::min(a, b); }
+
+/// The line of `result` at which `counter` is largest.
+Place costliest_line(const TestResult& result, std::uint64_t Counters::*counter) {
+  Place place{result.file};
+  std::uint64_t most = 0;
+  for (const LaunchRecord& launch : result.launches) {
+    for (const LineCounters& line : launch.lines) {
+      if (line.counters.*counter <= most) continue;
+      most = line.counters.*counter;
+      place = line.place;
+    }
+  }
+  return place;
+}
 
 class ReasonList {
  public:
@@ -75,23 +89,7 @@ class ReasonList {
 
 }  // namespace
 
-Costs::Costs(const Counters& counters)
-    : traffic(static_cast<double>(counters.traffic())), work(static_cast<double>(counters.work())) {}
 
-double Costs::product() const { return std::max(traffic, 1.0) * std::max(work, 1.0); }
-
-Place costliest_line(const TestResult& result, std::uint64_t Counters::*counter) {
-  Place place{result.file};
-  std::uint64_t most = 0;
-  for (const LaunchRecord& launch : result.launches) {
-    for (const LineCounters& line : launch.lines) {
-      if (line.counters.*counter <= most) continue;
-      most = line.counters.*counter;
-      place = line.place;
-    }
-  }
-  return place;
-}
 
 std::vector<std::string> reasons_for_change(const TestResult& baseline, const TestResult& candidate) {
   return ReasonList(baseline, candidate).run();

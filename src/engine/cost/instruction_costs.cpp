@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/program/data_flow.hpp"
+#include "engine/cost/repeated_loads.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -93,7 +94,7 @@ MachineWork conversion_work(const Instruction& instruction) {
 class FunctionCosts {
  public:
   explicit FunctionCosts(const ptx::Function& function)
-      : function_(function), definitions_(function.registers.size()), users_(function.registers.size()) {
+      : function_(function), definitions_(function.registers.size()), users_(function.registers.size()), is_repeated_(find_repeated_loads(function)) {
     for (u32 i = 0; i < function.body.size(); ++i) {
       const Instruction& instruction = function.body[i];
       for (const u32 reg : results_of(instruction)) definitions_[reg].push_back(&instruction);
@@ -108,6 +109,8 @@ class FunctionCosts {
     const Instruction& instruction = *source.instruction;
     const auto index = static_cast<u32>(&instruction - function_.body.data());
     InstructionCost cost{.starts_loop = loop_heads_.contains(index)};
+    cost.is_dropped = is_repeated_[index];
+    if (cost.is_dropped) return cost;
     const std::string& opcode = instruction.opcode;
     if (is_one_of(opcode, {"ld", "ldu", "st", "atom", "red", "ldmatrix", "stmatrix", "cp", "tex", "tld4", "suld", "sust"}) ||
         (opcode == "wmma" && !instruction.has("mma"))) {
@@ -238,6 +241,7 @@ class FunctionCosts {
 
   const ptx::Function& function_;
   std::vector<std::vector<const Instruction*>> definitions_, users_;  ///< Indexed by register.
+  std::vector<bool> is_repeated_;  ///< Indexed by instruction.
   std::set<u32> loop_heads_;
 };
 

@@ -56,6 +56,9 @@ LaunchFacts::LaunchFacts(const Grid& launch, const ProgramCosts& program_costs, 
     const CounterSite& site = grid.program.sites[i];
     if (site_counts[i].executions != 0 && site.first != site.end) add_site_counts(site, site_counts[i], counts);
   }
+  for (const InstructionCost& cost : costs.instructions) {
+    if (cost.is_dropped) counts[cost.source] = {.executions = counts[cost.source].executions};
+  }
 }
 
 double LaunchFacts::share_of_busiest_sm() const { return std::ceil(blocks / gpu.multiprocessors) / blocks; }

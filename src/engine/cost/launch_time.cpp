@@ -132,7 +132,13 @@ class LaunchTime {
   }
 
   [[nodiscard]] double combine(ResourceTimes times) const {
-    constexpr double overlap_of_units = 6, overlap_of_latency = 2.5;
+    // The more blocks or warps run independently of each other, the better one's work hides another's waiting. These
+    // three numbers were fitted to measured times, which docs/reference/figures.md names.
+    constexpr double overlap_of_units = 6, overlap_when_alone = 1.25, overlap_per_doubling = 0.3;
+    const auto is_barrier = [](const InstructionCost& cost) { return cost.role == InstructionCost::Role::barrier; };
+    const bool warps_are_tied = std::ranges::any_of(launch_.costs.instructions, is_barrier);
+    const double independent = launch_.resident_blocks * (warps_are_tied ? 1 : launch_.grid.warps_per_block);
+    const double overlap_of_latency = overlap_when_alone + overlap_per_doubling * std::log2(independent);
     const double latency = std::exchange(times[Resource::latency], 0);
     times[Resource::l1] += std::exchange(times[Resource::shared_memory], 0);
     // An instruction that occupies a pipe is not delayed again by being issued.

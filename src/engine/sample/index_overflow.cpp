@@ -132,6 +132,8 @@ class OverflowTracker {
                                                                 : sign_extend(warp.get(*input.operand, lane), 32));
       }
       const auto [a, b, c] = values;
+      // Compilers take a remainder by subtracting a multiple, and that makes a wrapped hash a valid index.
+      if (step == IndexStep::subtract ? inputs_.back().operand->reg != 0 : step == IndexStep::multiply && b < 0) continue;
       const double exact = step == IndexStep::multiply   ? a * b + c
                            : step == IndexStep::shift    ? std::ldexp(a, static_cast<int>(std::clamp(b, 0.0, 32.0)))
                            : step == IndexStep::subtract ? a - b

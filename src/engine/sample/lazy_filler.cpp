@@ -33,7 +33,7 @@ class LazyFiller final : public Check {
 
  private:
   struct Buffer {
-    const Allocation* allocation;
+    Allocation* allocation;
     std::vector<bool> is_filled;  ///< By page of the host, whose first may start before the buffer does.
 
     [[nodiscard]] u64 lead() const { return reinterpret_cast<u64>(allocation->region.host) % fill_page_bytes; }
@@ -75,12 +75,13 @@ class LazyFiller final : public Check {
   }
 
   void fill(Buffer& buffer, u64 position, u64 bytes, bool needs_contents) {
-    const Allocation& allocation = *buffer.allocation;
+    Allocation& allocation = *buffer.allocation;
     const u64 lead = buffer.lead();
     for (u64 page = (lead + position) / fill_page_bytes; page * fill_page_bytes < lead + position + bytes; ++page) {
       if (buffer.is_filled[page]) continue;
       if (++filled_pages_ > max_filled_pages) discard_oldest();
       buffer.is_filled[page] = true;
+      ++allocation.filled_pages;
       if (allocation.lazy_contents.may_discard) discardable_.emplace_back(&buffer, page);
       const u64 begin = std::max(page * fill_page_bytes, lead) - lead;
       const u64 end = std::min((page + 1) * fill_page_bytes - lead, allocation.info.size);

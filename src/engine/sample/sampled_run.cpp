@@ -9,8 +9,16 @@
 namespace warpgauge::engine {
 namespace {
 
-/// The essential blocks together may take this many budgets, and so may any one block.
-constexpr u64 budgets_for_essentials = 20;
+/// How many budgets the essential blocks may take together, and how many any one block may take.
+constexpr u64 budgets_for_essentials = 8, budgets_for_one_block = 20;
+
+/// Filling a page takes as long as some hundred instructions.
+u64 work_of_filling(const Grid& grid) {
+  constexpr u64 instructions_per_page = 300;
+  u64 pages = 0;
+  for (const Allocation* allocation : grid.memory.live()) pages += allocation->filled_pages;
+  return pages * instructions_per_page;
+}
 
 void add_scaled(std::vector<SiteCounts>& total, const std::vector<SiteCounts>& counts, double scale) {
   const auto scaled = [&](u64 count) { return static_cast<u64>(std::round(scale * static_cast<double>(count))); };
@@ -32,7 +40,7 @@ std::string why_abandoned(const Fault& fault, bool is_whole_grid) {
 }  // namespace
 
 SampledRun run_sample(const Grid& grid, const std::function<ChunkResult(const GridPart&)>& run) {
-  const u64 budget = grid.options.sample_budget, limit = budgets_for_essentials * budget;
+  const u64 budget = grid.options.sample_budget, earlier_filling = work_of_filling(grid);
   // The blocks of a cooperative launch must all run together.
   const u64 part_size = grid.config.cooperative ? grid.cluster_count() : 1;
   const std::vector<ChosenCluster> chosen = grid.config.cooperative ? std::vector<ChosenCluster>{{0, true}} : choose_clusters(grid);
@@ -42,8 +50,9 @@ SampledRun run_sample(const Grid& grid, const std::function<ChunkResult(const Gr
   std::vector<SiteCounts> representative = total.counts;
   u64 spent = 0, clusters = 0, representatives = 0;
   for (const ChosenCluster& cluster : chosen) {
-    if (spent >= (cluster.is_essential ? limit : budget) && clusters > 1) continue;
-    ChunkResult part = run({cluster.number, part_size, limit});
+    const u64 allowed = cluster.is_essential ? budgets_for_essentials * budget : budget;
+    if (clusters > 1 && spent + work_of_filling(grid) - earlier_filling >= allowed) continue;
+    ChunkResult part = run({cluster.number, part_size, budgets_for_one_block * budget});
     clusters += part_size;
     spent += engine_work(grid.program, part.counts);
     total.findings.absorb(part.findings);

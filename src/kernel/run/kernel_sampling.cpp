@@ -19,12 +19,14 @@ namespace {
 /// A launch runs whole up to these limits, which take some seconds.
 constexpr double most_whole_bytes = 1 << 30, most_whole_instructions = 1e9;
 
-/// A rough count of the multiply-adds in a launch and its reference.
-double operations_of(const Trial& trial) {
-  double elements = trial.threads();
-  for (const protocol::BufferPlan& buffer : trial.plan.buffers) elements = std::max(elements, static_cast<double>(buffer.count));
-  return elements * trial.longest_loop;
+double largest_count(const Trial& trial) {
+  std::uint64_t count = 0;
+  for (const protocol::BufferPlan& buffer : trial.plan.buffers) count = std::max(count, buffer.count);
+  return static_cast<double>(count);
 }
+
+/// A rough count of the multiply-adds in a launch and its reference.
+double operations_of(const Trial& trial) { return std::max(trial.threads(), largest_count(trial)) * trial.longest_loop; }
 
 bool is_quick(const Trial& trial) {
   return trial.buffer_bytes() <= 16 << 20 && trial.threads() <= 1 << 20 && operations_of(trial) <= 1 << 25;
@@ -59,6 +61,11 @@ NamedSizes reducible_sizes(const Attempt& attempt, const Signature& signature) {
 const SlotRecipe* buffer_of(const Finding& finding, const Recipe& recipe, const Signature& signature) {
   const auto slot = std::ranges::find(signature.slots, finding.buffer, &Slot::name);
   return slot == signature.slots.end() ? nullptr : &recipe.slots[slot - signature.slots.begin()];
+}
+
+/// A guessed grid with far more threads than elements may overflow an index that the real grid does not.
+bool is_grid_plausible(const Recipe& recipe, const Trial& trial) {
+  return recipe.launcher || !recipe.grid.inferred || trial.threads() <= 2 * largest_count(trial);
 }
 
 /// Whether the buffers' sizes and contents are as right at any size as they were at the checked ones.
@@ -127,6 +134,8 @@ bool KernelCandidate::reduce_sizes(const NamedSizes& sizes) try {
 
 void KernelCandidate::sample_requested_size() {
   const Signature& signature = subject_.signature();
+  std::optional<Finding> reduced_fault;
+  std::string reduced_omission;
   if (!attempt_.passes()) {
     const std::string reduced = scalars_text(attempt_.trials[*attempt_.failed].summary);
     if (!may_be_due_to_reduction(attempt_.fault())) {
@@ -135,7 +144,8 @@ void KernelCandidate::sample_requested_size() {
       }
       return;
     }
-    result_.not_checked.push_back("the reduced size " + reduced + ": " + attempt_.fault().message);
+    reduced_fault = attempt_.fault();
+    reduced_omission = "the reduced size " + reduced + ": " + reduced_fault->message;
     std::erase_if(result_.findings, [](const Finding& finding) { return finding.severity == Severity::error; });
     result_.cases.clear();
     result_.launches.clear();
@@ -164,6 +174,9 @@ void KernelCandidate::sample_requested_size() {
     const SlotRecipe* buffer = buffer_of(finding, recipe, signature);
     const bool is_launch_known = recipe.launcher || !recipe.grid.inferred;
     if (finding.kind == FindingKind::launch_error) return is_launch_known;
+    // At the reduced size, other guesses were tried, and none avoided this fault.
+    if (reduced_fault && reduced_fault->kind == finding.kind && reduced_fault->place == finding.place) return true;
+    if (!is_grid_plausible(recipe, *timed_)) return false;
     if (finding.kind == FindingKind::index_overflow) return true;
     if (finding.kind != FindingKind::out_of_bounds || buffer == nullptr) return guesses_were_checked || is_launch_known;
     return buffer->basis == CountBasis::stated || (guesses_were_checked && !buffer->choice.by_scale);
@@ -171,13 +184,16 @@ void KernelCandidate::sample_requested_size() {
   // Whoever asks for sampling where it is not needed wants a quick answer.
   const std::uint64_t budget = subject_.settings.always_samples() ? 4 * quick_sample_budget : thorough_sample_budget;
   add_requested_sample(sample(session_, *timed_, budget), timed_->summary, is_certain, result_);
-  if (reduced_sizes_.empty()) result_.reference.reset();
+  if (!reduced_sizes_.empty()) return;
+  result_.reference.reset();
+  if (reduced_fault && !has_error(result_.findings)) result_.not_checked.push_back(std::move(reduced_omission));
 }
 
 void KernelCandidate::sample_timed_size() {
   if (subject_.settings.never_samples() || timed_->summary.scalars == attempt_.trials.front().summary.scalars) return;
   const bool inputs_are_right = inputs_scale_safely(attempt_.recipe, *timed_);
   const auto is_certain = [&](const Finding& finding) {
+    if (!is_grid_plausible(attempt_.recipe, *timed_)) return false;
     const bool is_in_buffer = buffer_of(finding, attempt_.recipe, subject_.signature()) != nullptr;
     return finding.kind == FindingKind::index_overflow ||
            (inputs_are_right && is_in_buffer && (finding.kind == FindingKind::out_of_bounds || finding.kind == FindingKind::race));

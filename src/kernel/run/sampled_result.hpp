@@ -10,7 +10,7 @@ namespace warpgauge::kernel {
 
 /// The instructions that the engine spends on a sample: on the launch that every test adds, and on one at a size that
 /// the user asked for.
-inline constexpr std::uint64_t quick_sample_budget = 1'500'000, thorough_sample_budget = 60'000'000;
+inline constexpr std::uint64_t quick_sample_budget = 1'500'000, thorough_sample_budget = 24'000'000;
 
 /// What the engine reported of a sampled launch.
 struct SampledOutcome {

@@ -77,6 +77,7 @@ __global__ void slower_by_divergence(const float* in, float* out, int n) {
   out[i] = value;
 }
 
+// warpgauge: --block 256 --grid 'ceil(n/256)' --arg 'in=[n]' --arg 'out=[n]'
 __global__ void slower_by_one_thread(const float* in, float* out, int n) {
   const int first = blockIdx.x * blockDim.x, end = min(first + int(blockDim.x), n);
   if (EITHER(false, threadIdx.x != 0)) return;
@@ -101,7 +102,7 @@ ELEMENTWISE(same_read_only_loads, const int i = INDEX; if (i < n) out[i] = 2 * _
 ELEMENTWISE(same_pointers, const int i = INDEX; a += i; b += i; out += i; if (i < n) *out = *b + *a + *a;)
 ELEMENTWISE(same_more_guards, const int i = INDEX; if (a != nullptr && i >= 0 && i < n) out[i] = 2 * a[i] + b[i];)
 ELEMENTWISE(same_clamp, const int i = INDEX; if (i < n) out[i] = fminf(fmaxf(2 * a[i] + b[i], -1e9f), 1e9f);)
-ELEMENTWISE(same_reversed_lanes, const int i = INDEX ^ 31; if (i < n) out[i] = 2 * a[i] + b[i];)
+ELEMENTWISE(same_unsigned_index, const unsigned i = INDEX; if (i < n) out[i] = fmaf(2, a[i], b[i]);)
 ELEMENTWISE(same_loop, for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) out[i] = 2 * a[i] + b[i];)
 
 __global__ void same_stencil_order(const float* in, float* out, int n) {

@@ -22,7 +22,7 @@ def test_counters_show_why_a_tiled_transpose_is_better(bench):
     assert answer.json["results"][1]["reference"] == f"{NAIVE}: transpose"
     text = bench.plain("compare", NAIVE, TILED, *sizes).stdout
     assert "global store sectors: 1024 vs. 8192 (4.0 vs. 32.0 per request)" in text
-    assert "transpose_naive.cu:6" in text and f"Best by the counters: {TILED}" in text
+    assert "transpose_naive.cu:6" in text and f"Best by the estimates: {TILED}" in text
 
 
 def test_a_wrong_kernel_never_wins_and_stops_no_other(bench):

@@ -204,10 +204,8 @@ def test_a_padding_is_suggested_only_if_it_removes_the_recorded_conflicts(bench)
     hint = finding(bench.test(shared_reader("float tile[32][32]", "tile[t][0]")).result, "bank-conflict")["hint"]
     assert "pad tile with 4 bytes after every 128 bytes" in hint and "removed all" in hint
     assert "bank-conflict" not in kinds(bench.test(shared_reader("float tile[32][33]", "tile[t][0]")).result, "advice")
-    # The columns are free of conflicts only without padding, and the diagonal only with it.
-    opposed = shared_reader("float tile[64][33]", "tile[t][0] + tile[t][1] + tile[t][2] + tile[t][31 - t]")
-    hint = finding(bench.test(opposed).result, "bank-conflict")["hint"]
-    assert "with 4 bytes after every 128" not in hint
+    scattered = shared_reader("float tile[1024]", "tile[(t * t * t * 2654435761u >> 11) % 1024]")
+    assert "change which thread" in finding(bench.test(scattered).result, "bank-conflict")["hint"]
 
 
 def test_a_swizzle_is_suggested_where_padding_does_not_fit(bench):

@@ -16,7 +16,7 @@ def commit(bench, **files):
     bench.git("commit", "-qm", "version")
 
 
-def test_reverting_a_tiled_transpose_fails_the_counter_gate(bench):
+def test_reverting_a_tiled_transpose_fails_the_gate_without_a_gpu(bench):
     commit(bench, **{"kernel.cu": NAIVE})
     assert bench.test(TILED, "--against=HEAD").status == 0
     commit(bench, **{"kernel.cu": TILED})
@@ -25,14 +25,14 @@ def test_reverting_a_tiled_transpose_fails_the_counter_gate(bench):
     reverted = bench.test(NAIVE, "--against=HEAD", "--max-growth=10%")
     regression = finding(reverted.result, "regression")
     assert (reverted.status, regression["file"], regression["line"]) == (1, "kernel.cu", 6)
-    assert "global_store_sectors went from" in regression["message"]
+    assert "the estimated time on the h100 grew from" in regression["message"]
     assert [(each["file"], each["variant"], each["verdict"]) for each in reverted.json["ranking"]] == [
         ("kernel.cu", "HEAD", "pass"),
         ("kernel.cu", None, "fail"),
     ]
     assert bench.test(NAIVE, "--against=HEAD", "--max-growth=500%").status == 0
     unpadded = bench.test(TILED.replace("PAD 1", "PAD 0"), "--against=HEAD", "--max-slowdown=5%")
-    assert "shared_load_conflicts went from 0" in finding(unpadded.result, "regression")["message"]
+    assert "the time for shared-memory went from" in finding(unpadded.result, "regression")["message"]
     assert "no time for --max-slowdown" in unpadded.stderr
     assert bench.git("status", "--porcelain", "--untracked-files=no") == " M kernel.cu"
     bench.assert_nothing_left()

@@ -49,6 +49,15 @@ def test_a_capacity_that_only_the_guessed_size_exceeds_is_a_warning(bench):
     assert kinds(bench.test(source, "--assume=n <= 16384").result, "warning") == set()
 
 
+def test_an_overflow_that_only_a_guessed_grid_causes_does_not_fail(bench):
+    source = """__global__ void chunks(const float* in, float* out, int n) {
+      const int first = blockIdx.x * blockDim.x, end = min(first + int(blockDim.x), n);
+      if (threadIdx.x != 0) return;
+      for (int i = first + threadIdx.x; i < end; ++i) out[i] = in[i];
+    }"""
+    assert bench.test(source).status == 0
+
+
 @pytest.mark.parametrize(
     ("source", "flags"),
     [
@@ -62,7 +71,7 @@ def test_a_capacity_that_only_the_guessed_size_exceeds_is_a_warning(bench):
     ids=["copy", "grid-stride copy", "matmul"],
 )
 def test_production_sizes_get_a_verdict_in_little_memory(bench, source, flags):
-    source = "\n".join(line for line in source.splitlines() if not line.startswith("// warpgauge:"))
+    bench.write("matmul_ref.cu", (EXAMPLES / "matmul_ref.cu").read_text())
     assert bench.test(source, *flags).result["sampled"]["blocks_run"] > 1
     # The build is now cached, so the compiler's memory does not count.
     command = [PROGRAM, "test", "kernel.cu", *flags]

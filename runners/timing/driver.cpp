@@ -6,8 +6,8 @@
 #include <cctype>
 #include <cstdlib>
 
-#include "timing/hip_driver.hpp"
 #include "protocol/framework_api.h"
+#include "timing/hip_driver.hpp"
 
 namespace warpgauge::device {
 namespace {

@@ -7,8 +7,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "timing/shared_library.hpp"
 #include "protocol/lazy_content.hpp"
+#include "timing/shared_library.hpp"
 
 // Version 2 differs only in how it reports an earlier fault, and drivers before 12.8 lack it.
 #undef cuEventElapsedTime

@@ -30,7 +30,8 @@ struct Assignment {
   [[nodiscard]] Given chosen() const {
     if (parameter.choices.empty()) return value;
     std::vector<std::string> chosen;
-    for (const std::string_view word : parameter.takes_several_choices ? split(value.text, ',') : std::vector<std::string_view>{value.text}) {
+    for (const std::string_view word :
+         parameter.takes_several_choices ? split(value.text, ',') : std::vector<std::string_view>{value.text}) {
       if (std::ranges::count(parameter.choices, chosen.emplace_back(lowercase(trim(word)))) == 0)
         throw refusal(suggest(std::string(word), parameter.choices, "Choices"));
     }

@@ -44,9 +44,9 @@ struct Parameter {
   bool takes_words = false;  ///< For a repeatable flag, each word up to the next flag is a value.
   Holds holds = Holds::by_value_name;
   bool takes_several_choices = false;  ///< Its value may be a comma-separated list of `choices`.
-  bool is_for_terminal = false;  ///< If so, MCP tools do not have it.
-  bool follows_divider = false;  ///< For the last positional argument, it takes only the words after `--`.
-  std::string heading;           ///< The group of flags that --help lists it under. It is empty for a general flag.
+  bool is_for_terminal = false;        ///< If so, MCP tools do not have it.
+  bool follows_divider = false;        ///< For the last positional argument, it takes only the words after `--`.
+  std::string heading;  ///< The group of flags that --help lists it under. It is empty for a general flag.
 
   [[nodiscard]] bool is_switch() const { return std::holds_alternative<bool*>(destination); }
   [[nodiscard]] bool is_repeatable() const { return std::holds_alternative<std::vector<Given>*>(destination); }

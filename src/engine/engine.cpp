@@ -3,12 +3,13 @@
 #include "engine/checks/builtin_checks.hpp"
 #include "engine/program/loaded_module.hpp"
 #include "engine/run/launcher.hpp"
-#include "ptx/parser.hpp"
 #include "engine/sample/sample_checks.hpp"
+#include "ptx/parser.hpp"
 
 namespace warpgauge::engine {
 
-Engine::Engine(const Options& options) : options_(options), memory_(options.memory_limit_bytes, options.checks.init && options.sample_budget == 0) {
+Engine::Engine(const Options& options)
+    : options_(options), memory_(options.memory_limit_bytes, options.checks.init && options.sample_budget == 0) {
   add_launcher();
 }
 

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
-#include <memory>
 
 #include "model/engine_report.hpp"
 #include "model/gpu_model.hpp"
@@ -67,13 +67,13 @@ enum class LaunchStatus : std::uint8_t {
 struct LaunchResult {
   LaunchStatus status = LaunchStatus::success;
   std::vector<Finding> findings;  ///< Repeats within this launch are folded into one finding with a count.
-  LaunchRecord record;  ///< For a sampled launch, its counters are an estimate for the whole grid.
+  LaunchRecord record;            ///< For a sampled launch, its counters are an estimate for the whole grid.
   std::optional<SampleRecord> sample;
   std::shared_ptr<const KernelEstimate> estimate;  ///< Null unless one was requested and the launch succeeded.
-  std::vector<Extent> extents;           ///< Empty unless Options::measures_extents is set.
-  std::vector<std::string> not_checked;  ///< What a check had to leave out, as entries for the result.
-  std::string output;                    ///< From printf, for stdout.
-  std::string error_output;              ///< From a failed assert, for stderr.
+  std::vector<Extent> extents;                     ///< Empty unless Options::measures_extents is set.
+  std::vector<std::string> not_checked;            ///< What a check had to leave out, as entries for the result.
+  std::string output;                              ///< From printf, for stdout.
+  std::string error_output;                        ///< From a failed assert, for stderr.
   /// True if every value that was computed from uninitialized memory, in this launch or an earlier one, has been
   /// overwritten or will never be read.
   bool undefined_results_were_unused = false;

@@ -153,7 +153,8 @@ KernelReport compare_files(const TestRequest& request, std::size_t baseline, con
   const auto series_of = [&](const CandidateEntry& each) {
     return by_kernel ? kernel_of(each) : by_precision ? each.candidate->precision() : "";
   };
-  const CandidateGroup first_problem = group_by(entries, [](auto& each) { return each.request->ranking_key(); }).front();
+  const CandidateGroup first_problem =
+      group_by(entries, [](auto& each) { return each.request->ranking_key(); }).front();
   if (files == 1 && first_problem.size() == 1 && first_problem[0]->candidate->passes()) {
     throw input_error("has one kernel, and nothing to compare it with",
                       "name another file, sweep with --blocks or -D, or use `warpgauge test`", {request.files[0].path});

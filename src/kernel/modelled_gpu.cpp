@@ -1,8 +1,8 @@
 #include "kernel/modelled_gpu.hpp"
 
-#include <cstdlib>
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <tuple>
 
 #include "base/error.hpp"
@@ -13,8 +13,8 @@ namespace warpgauge::kernel {
 
 const GpuModel& gpu_to_model(const Settings& settings) {
   if (settings.gpu && find_gpu_model(settings.gpu->text) == nullptr) {
-    throw input_error("several GPUs can be named only on the command line of test, analyze or compare", "name one GPU here",
-                      settings.gpu->place);
+    throw input_error("several GPUs can be named only on the command line of test, analyze or compare",
+                      "name one GPU here", settings.gpu->place);
   }
   std::vector<std::string> flags;
   flags.reserve(settings.nvcc_flags.size());

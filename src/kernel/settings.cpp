@@ -86,7 +86,8 @@ Parameters Settings::parameters() {
        .help = "Run this many untimed launches first (default: 3)",
        .maximum = 1e6},
       {"keep-disturbed", &keep_disturbed, "", "Keep samples that were taken while the GPU was throttled or shared"},
-{"estimate", &estimate, "", "Also show the cost model's estimate for a CUDA kernel that is timed on an NVIDIA GPU"}};
+      {"estimate", &estimate, "",
+       "Also show the cost model's estimate for a CUDA kernel that is timed on an NVIDIA GPU"}};
   return concatenated({under_heading("Building and launching", launch), under_heading("Checking", checking),
                        under_heading("Timing on a GPU", timing)});
 }

@@ -4,15 +4,15 @@
 // environment, and records come back through a file, one JSON object a line, so a killed process loses none.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <optional>
 
 #include "model/counters.hpp"
 #include "model/dim3.hpp"
-#include "model/finding.hpp"
 #include "model/estimate.hpp"
+#include "model/finding.hpp"
 
 namespace warpgauge {
 

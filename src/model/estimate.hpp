@@ -32,8 +32,8 @@ enum class Resource : std::uint8_t {
 };
 
 inline constexpr std::array resource_names = {
-    "issue", "fp32", "integer", "fp64",    "special-function", "tensor-core", "shared-memory", "l1",
-    "l2",    "dram", "atomics", "block-scheduler", "latency", "launch", "copy"};
+    "issue", "fp32",    "integer",         "fp64",    "special-function", "tensor-core", "shared-memory", "l1", "l2",
+    "dram",  "atomics", "block-scheduler", "latency", "launch",           "copy"};
 
 inline const char* name_of(Resource resource) { return resource_names.at(static_cast<std::size_t>(resource)); }
 

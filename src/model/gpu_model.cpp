@@ -81,7 +81,8 @@ std::string register_use_text(const RegisterUse& use) {
 std::optional<RegisterUse> parse_register_use(std::string_view text) {
   const std::vector<std::string_view> words = split(text.substr(0, text.find('\n')), ' ');
   if (words.size() != 2) return std::nullopt;
-  const std::int64_t registers = parse_integer(words[0]).value_or(0), stack_bytes = parse_integer(words[1]).value_or(-1);
+  const std::int64_t registers = parse_integer(words[0]).value_or(0),
+                     stack_bytes = parse_integer(words[1]).value_or(-1);
   if (registers <= 0 || registers > GpuModel::max_registers_per_thread || stack_bytes < 0) return std::nullopt;
   return RegisterUse{static_cast<std::uint32_t>(registers), static_cast<std::uint32_t>(stack_bytes)};
 }

@@ -35,7 +35,8 @@ constexpr double dram_efficiency = 0.89;
 }  // namespace
 
 GpuRates rates_of(const GpuModel& gpu) {
-  const auto* newer = std::ranges::upper_bound(architecture_rates, gpu.architecture, {}, &ArchitectureRates::architecture);
+  const auto* newer =
+      std::ranges::upper_bound(architecture_rates, gpu.architecture, {}, &ArchitectureRates::architecture);
   GpuRates rates = std::prev(newer)->rates;
   // These accumulate in fp32 at half of their architecture's rate.
   const std::string_view name = gpu.name;

@@ -21,8 +21,8 @@ struct Standing {
   std::optional<stats::Speedup> speedup;  ///< Over the baseline.
   std::string no_speedup_reason;
   std::optional<double> estimated_speedup;  ///< Over the baseline, by the cost model.
-  std::vector<std::string> differences;  ///< What else differs from the baseline, and may explain the ratio.
-  std::vector<std::string> reasons;      ///< How its counters differ from the baseline's.
+  std::vector<std::string> differences;     ///< What else differs from the baseline, and may explain the ratio.
+  std::vector<std::string> reasons;         ///< How its counters differ from the baseline's.
 };
 
 /// `counters` means the cost model's estimate from the CPU engine's counters.

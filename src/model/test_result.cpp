@@ -29,8 +29,8 @@ std::string TestResult::label() const {
 }
 
 const char* TestResult::no_estimate_reason() const {
-  return device && device->gpu ? "it ran on a GPU; --estimate or --target cpu gives one"
-         : launches.empty()    ? "no kernel ran on the CPU engine"
+  return device && device->gpu        ? "it ran on a GPU; --estimate or --target cpu gives one"
+         : launches.empty()           ? "no kernel ran on the CPU engine"
          : verdict() != Verdict::pass ? "it did not pass"
                                       : "the cost model was not run";
 }

@@ -32,7 +32,7 @@ struct CaseSummary {
   std::uint64_t shared_bytes = 0;
   std::vector<std::uint64_t> seeds;
   bool timed = false;
-  bool sampled = false;  ///< Only some of its blocks ran, and its values were not compared.
+  bool sampled = false;                    ///< Only some of its blocks ran, and its values were not compared.
   std::vector<std::string> value_classes;  ///< The extra classes of input that were checked, such as "negative".
 };
 

@@ -54,7 +54,8 @@ std::string LazyContent::chunk(std::uint64_t number) const {
   std::string content(part.bytes(), '\0');
   std::uint64_t index = number * chunk_elements * part.element.fields.size();
   for (std::size_t at = 0; at < content.size(); at += part.element.size) {
-    for (const Field& field : part.element.fields) store(field.type, value_at(index++, field.type), &content[at + field.offset]);
+    for (const Field& field : part.element.fields)
+      store(field.type, value_at(index++, field.type), &content[at + field.offset]);
   }
   return content;
 }

@@ -32,9 +32,9 @@ class LazyContent {
   BufferPlan buffer_;
   Inputs inputs_;
   std::uint64_t value_count_;
-  std::string pattern_;          ///< If it is not empty, the buffer repeats it.
+  std::string pattern_;           ///< If it is not empty, the buffer repeats it.
   std::uint64_t multiplier_ = 1;  ///< A permutation takes an index to its multiple.
-  std::string heights_;          ///< For an ascending fill, doubles that rise from 0 to 1 and are stacked on each other.
+  std::string heights_;  ///< For an ascending fill, doubles that rise from 0 to 1 and are stacked on each other.
 };
 
 }  // namespace warpgauge::protocol

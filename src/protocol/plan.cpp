@@ -90,7 +90,7 @@ std::string write_plan(const Plan& plan) {
   std::string text = Record("plan")
                          .set_number("guard_bytes", plan.guards.bytes)
                          .set_number("checks_guards", plan.guards.are_checked)
-.set_number("is_sampled", plan.is_sampled)
+                         .set_number("is_sampled", plan.is_sampled)
                          .line();
   for (const Kernel& kernel : plan.kernels) {
     text += Record("kernel").set("symbol", kernel.symbol).set_number("cooperative", kernel.cooperative).line();

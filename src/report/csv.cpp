@@ -68,7 +68,7 @@ std::string csv(const KernelReport& report) {
       for (std::size_t i = 0; i < ranking.standings.size(); ++i) {
         const TestResult& ranked = ranking.standings[i].result;
         if (ranked.label() == result.label() && ranked.target == result.target &&
-(ranking.gpu.empty() || (result.device && ranking.gpu == result.device->modelled_gpu)))
+            (ranking.gpu.empty() || (result.device && ranking.gpu == result.device->modelled_gpu)))
           row = csv_row(result, &ranking.standings[i], i + 1);
       }
     }

@@ -38,8 +38,8 @@ Settings read_settings() {
   for (std::size_t axis = 0; axis < std::min<std::size_t>(block.size(), 3); ++axis)
     read.watched_block[axis] = parse_integer(block[axis]).value_or(0);
   std::error_code unreadable;
-  if (const fs::path list = fs::path(read.folder) / kernel_list_file; fs::exists(list, unreadable))
-    read.kernels = items_of(read_file(list));
+  const fs::path list = fs::path(read.folder) / kernel_list_file;
+  if (!read.folder.empty() && fs::exists(list, unreadable)) read.kernels = items_of(read_file(list));
   return read;
 }
 

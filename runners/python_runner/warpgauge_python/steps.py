@@ -17,7 +17,6 @@ from typing import NoReturn
 from . import problems, startup
 from .report import Json, Problem, Report
 
-
 STEPS_THAT_MAY_FAIL = ("calls", "sample")
 
 
@@ -129,7 +128,10 @@ def run_steps(jobs: list[Json], make_guard: Callable[[Json, Report], Guard]) -> 
             for step in job["steps"]:
                 if job not in stopped and step.get("is_reference", False) == references:
                     report = Report(Path(job["folder"]), step["name"])
-                    if not perform_in_child(job, step, report, make_guard(step, report)) and step["kind"] not in STEPS_THAT_MAY_FAIL:
+                    if (
+                        not perform_in_child(job, step, report, make_guard(step, report))
+                        and step["kind"] not in STEPS_THAT_MAY_FAIL
+                    ):
                         stopped.append(job)
 
 

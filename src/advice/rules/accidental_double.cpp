@@ -13,7 +13,8 @@ void accidental_double(const Results& results, Items& items) {
       const std::uint64_t conversions = counts.float_to_double_conversions + counts.double_to_float_conversions;
       // A sum that is kept in a double on purpose is widened on one line, and narrowed on another.
       const bool goes_there_and_back = counts.float_to_double_conversions > 0 && counts.double_to_float_conversions > 0;
-      const double share = static_cast<double>(counts.double_instructions) / static_cast<double>(kernel.launch.counters.work());
+      const double share =
+          static_cast<double>(counts.double_instructions) / static_cast<double>(kernel.launch.counters.work());
       if (!goes_there_and_back || counts.double_instructions <= conversions || share < least_share) continue;
       Advice& item = items.emplace_back(about(kernel.result, "accidental-double", kernel.name, line.place));
       item.evidence = {fmt::format("floats are widened to double and back: {} conversions around {} instructions",

@@ -8,7 +8,8 @@ void bank_conflict(const Results& results, Items& items) {
   for (const CountedKernel& kernel : counted_kernels(results)) {
     for (auto& [item, line] : kernel.flagged_lines(FindingKind::bank_conflict)) {
       const auto conflicts = static_cast<double>(line.conflicts());
-      const double share = conflicts / (conflicts + static_cast<double>(line.shared_load_requests + line.shared_store_requests));
+      const double share =
+          conflicts / (conflicts + static_cast<double>(line.shared_load_requests + line.shared_store_requests));
       kernel.set_gain(item, kernel.part_of(item.place, {Resource::shared_memory}, share));
       items.push_back(std::move(item));
     }

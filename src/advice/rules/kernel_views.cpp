@@ -13,7 +13,8 @@ namespace {
 const KernelEstimate* estimate_of(const CountedKernel& kernel) {
   if (!kernel.result.estimate) return nullptr;
   const std::vector<KernelEstimate>& all = kernel.result.estimate->kernels;
-  const auto own = std::ranges::find(all, kernel.name, [](const KernelEstimate& each) { return kernel_display_name(each.kernel); });
+  const auto own =
+      std::ranges::find(all, kernel.name, [](const KernelEstimate& each) { return kernel_display_name(each.kernel); });
   return own == all.end() ? nullptr : &*own;
 }
 

@@ -25,7 +25,7 @@ struct CountedKernel {
   [[nodiscard]] std::vector<std::pair<Advice, Counters>> flagged_lines(FindingKind kind) const;
   /// The line with the most of a counter; else the file.
   [[nodiscard]] Place busiest_line(std::uint64_t Counters::*counter) const;
-  
+
   /// These shares of what the cost model attributes to a line, or with no `place`, to the whole kernel.
   [[nodiscard]] ResourceTimes part_of(const std::optional<Place>& place, std::initializer_list<Resource> resources,
                                       double share = 1) const;

@@ -49,7 +49,8 @@ void check_counted_product(const CountedKernel& kernel, const std::string& actio
   for (const LineCounters& line : kernel.launch.lines) {
     if (line.instruction_mix.contains("matrix")) return;
     if (line.instruction_mix.contains("float")) float_instructions += line.instruction_mix.at("float");
-    if (line.counters.fma_instructions > 0) saved.add(kernel.part_of(line.place, {issue, fp32, integer, shared_memory, l1, latency}));
+    if (line.counters.fma_instructions > 0)
+      saved.add(kernel.part_of(line.place, {issue, fp32, integer, shared_memory, l1, latency}));
   }
   const std::uint64_t fmas = counts.fma_instructions;
   // A polynomial is all multiply-adds too, but does not keep loading their operands.

@@ -22,7 +22,8 @@ void uncoalesced(const Results& results, Items& items) {
                             wasted_sectors(line.bulk_load_sectors, line.bulk_load_bytes) +
                             wasted_sectors(line.bulk_store_sectors, line.bulk_store_bytes);
       // The other bytes of a sector are often used by other warps, and then DRAM's part stays.
-      kernel.set_gain(item, kernel.part_of(item.place, {Resource::l1, Resource::l2}, wasted / static_cast<double>(line.traffic())));
+      kernel.set_gain(
+          item, kernel.part_of(item.place, {Resource::l1, Resource::l2}, wasted / static_cast<double>(line.traffic())));
       items.push_back(std::move(item));
     }
   }

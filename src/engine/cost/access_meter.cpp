@@ -71,7 +71,9 @@ class AccessMeter::Observer {
 
   void on(const event::BlockStart& start) {
     Block& block = start.block;
-    const auto first_block = [&](const BlockAccesses& each) { return each.probe.cluster * block.grid.blocks_per_cluster; };
+    const auto first_block = [&](const BlockAccesses& each) {
+      return each.probe.cluster * block.grid.blocks_per_cluster;
+    };
     const auto found = std::ranges::lower_bound(blocks_, block.number, {}, first_block);
     own_ = found != blocks_.end() && first_block(*found) == block.number ? &*found : nullptr;
     block.reports_every_access = own_ != nullptr;
@@ -120,7 +122,8 @@ class AccessMeter::Observer {
     if (sample == nullptr) return;
     Lanes<Address> addresses = addresses_of(request);
     const auto count = static_cast<std::ptrdiff_t>(sort_active(addresses, request.lanes).size());
-    sample->repeats += static_cast<double>(std::unique(addresses.begin(), addresses.begin() + count) - addresses.begin());
+    sample->repeats +=
+        static_cast<double>(std::unique(addresses.begin(), addresses.begin() + count) - addresses.begin());
   }
 
   void note_shared(const Warp& warp, const Op& op, const MemoryAccess& access, const Request& request) {
@@ -134,8 +137,10 @@ class AccessMeter::Observer {
     } else if (own_ == blocks_.data() && own_->shared_requests.size() < max_kept_shared_requests) {
       const Region& region = *request.region;
       const u32 variable = warp.grid().shared_layout.variable_near(static_cast<u32>(region.base));
-      SharedRequest& kept = own_->shared_requests.emplace_back(SharedRequest{op.info->source, variable, access, request.lanes});
-      for (unsigned lane = 0; lane < warp_size; ++lane) kept.offsets[lane] = static_cast<u32>(addresses[lane] - region.base);
+      SharedRequest& kept =
+          own_->shared_requests.emplace_back(SharedRequest{op.info->source, variable, access, request.lanes});
+      for (unsigned lane = 0; lane < warp_size; ++lane)
+        kept.offsets[lane] = static_cast<u32>(addresses[lane] - region.base);
     }
   }
 
@@ -145,8 +150,9 @@ class AccessMeter::Observer {
     if (sample == nullptr) return;
     note_buffer(*sample, *request.region);
     Lanes<Address> addresses = addresses_of(request);
-    const u32 passes = count_phases(addresses, request.lanes, access.size, access.kind) +
-                       (request.contiguous ? 0 : count_bank_conflicts(addresses, request.lanes, access.size, access.kind));
+    const u32 passes =
+        count_phases(addresses, request.lanes, access.size, access.kind) +
+        (request.contiguous ? 0 : count_bank_conflicts(addresses, request.lanes, access.size, access.kind));
     const std::span<const Address> sorted = sort_active(addresses, request.lanes);
     u32 lines = 0, most_repeats = 0;
     bool is_cold = false;

@@ -37,10 +37,10 @@ struct AccessSample {
 
   double requests = 0;  ///< Those that were examined. The remaining members are sums over them.
   double sectors = 0;
-  double lines = 0;        ///< Cache lines, of 128 bytes.
-  double passes = 0;       ///< Over the banks of L1. For shared memory, bank conflicts are left out.
-  double repeats = 0;      ///< For an atomic, the most lanes on one address. For a constant, the distinct addresses.
-  double new_sectors = 0;  ///< Those that the block had not used before.
+  double lines = 0;          ///< Cache lines, of 128 bytes.
+  double passes = 0;         ///< Over the banks of L1. For shared memory, bank conflicts are left out.
+  double repeats = 0;        ///< For an atomic, the most lanes on one address. For a constant, the distinct addresses.
+  double new_sectors = 0;    ///< Those that the block had not used before.
   double cold_requests = 0;  ///< Requests for a sector that is new, or that another warp is still waiting for.
   /// The other sectors, by the number of bits in the time since their last use.
   std::array<double, age_classes> reuses{};

@@ -9,7 +9,8 @@ struct BufferStream {
   Address buffer = 0;
   bool writes = false;
 
-  friend auto operator<=>(const BufferStream&, const BufferStream&) = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  friend auto operator<=>(const BufferStream&,
+                          const BufferStream&) = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 /// What the blocks that an AccessMeter followed say about all the blocks of their launch.

@@ -8,7 +8,9 @@ namespace {
 
 constexpr double bytes_per_sector = 32, bytes_per_line = 128, l1_latency = 33;
 
-double miss_rate(double working_set, double capacity) { return working_set <= capacity ? 0 : 1 - capacity / working_set; }
+double miss_rate(double working_set, double capacity) {
+  return working_set <= capacity ? 0 : 1 - capacity / working_set;
+}
 
 bool accesses_a_buffer(const InstructionCounts& counts) {
   return counts.sectors > 0 && counts.global != nullptr && counts.global->sectors > 0;
@@ -33,7 +35,8 @@ class L1Model {
       if (!accesses_a_buffer(counts)) continue;
       requests += counts.global_requests;
       lines += counts.global_requests * counts.global->lines / counts.global->requests;
-      block_bytes_ += bytes_per_sector * counts.sectors * counts.global->new_sectors / counts.global->sectors / launch.blocks;
+      block_bytes_ +=
+          bytes_per_sector * counts.sectors * counts.global->new_sectors / counts.global->sectors / launch.blocks;
     }
     if (requests == 0) return;
     const double warps = launch.grid.warps_per_block;
@@ -144,7 +147,8 @@ CacheTraffic estimate_traffic(const LaunchFacts& launch) {
     Footprint& footprint = of_block[stream];
     footprint.buffer_bytes = static_cast<double>(sample.buffer_bytes);
     const double clusters = launch.blocks / launch.grid.blocks_per_cluster;
-    footprint.bytes = std::min(footprint.bytes + bytes * sample.new_sectors / sample.sectors / clusters, footprint.buffer_bytes);
+    footprint.bytes =
+        std::min(footprint.bytes + bytes * sample.new_sectors / sample.sectors / clusters, footprint.buffer_bytes);
   }
 
   Footprints from_dram = dram_traffic(launch, std::move(of_block));

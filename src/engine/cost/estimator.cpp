@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <tuple>
 #include <utility>
-#include <optional>
 
 #include "engine/cost/launch_time.hpp"
 #include "engine/cost/layout_fixes.hpp"
@@ -86,7 +86,8 @@ std::shared_ptr<const KernelEstimate> Estimator::end_launch(const Grid& grid, st
   const u64 digest = digest_of(counts, request.is_in_graph);
   if (std::exchange(shape.digest, digest) == digest && !meter) return shape.estimate;
   if (meter) shape.profile = AccessProfile(meter->blocks());
-  const LaunchFacts launch(grid, state_->kernel->costs, shape.profile, counts, register_use_of(grid), request.has_cold_cache);
+  const LaunchFacts launch(grid, state_->kernel->costs, shape.profile, counts, register_use_of(grid),
+                           request.has_cold_cache);
   KernelEstimate estimate = estimate_launch(launch, request.is_in_graph ? graph_launch_ns : stream_launch_ns);
   if (meter && shape.launches == 1) suggest_layout_fixes(launch, meter->blocks().front().shared_requests, estimate);
   return shape.estimate = std::make_shared<const KernelEstimate>(std::move(estimate));

@@ -1,14 +1,12 @@
 #pragma once
 
-
 #include <memory>
 #include <span>
 
 #include "engine/check.hpp"
-#include "engine/program/program.hpp"
 #include "engine/launch.hpp"
 #include "engine/module.hpp"
-
+#include "engine/program/program.hpp"
 
 namespace warpgauge::engine {
 

@@ -5,8 +5,8 @@
 #include <functional>
 #include <set>
 
-#include "engine/program/data_flow.hpp"
 #include "engine/cost/repeated_loads.hpp"
+#include "engine/program/data_flow.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -25,14 +25,17 @@ std::string_view last_modifier(const Instruction& instruction) {
   return instruction.modifiers.empty() ? std::string_view() : instruction.modifiers.back();
 }
 
-MachineWork integer_work(float count) { return {.issue = count, .integer = count, .latency = count > 0 ? alu_latency : 0}; }
+MachineWork integer_work(float count) {
+  return {.issue = count, .integer = count, .latency = count > 0 ? alu_latency : 0};
+}
 /// Integer multiplications run in the fp32 pipe.
 MachineWork fp32_work(float count) { return {.issue = count, .fp32 = count, .latency = alu_latency}; }
 
 /// A routine that refines an approximation, and whose instructions mostly depend on each other.
 MachineWork routine(float special, float fp32, float integer, float fp64) {
   const float others = fp32 + integer + fp64;
-  return {special + others, fp32, integer, fp64, special, 0, 0, 0, special * special_latency + others * alu_latency / 2};
+  return {
+      special + others, fp32, integer, fp64, special, 0, 0, 0, special * special_latency + others * alu_latency / 2};
 }
 
 float operand_bits(const Instruction& instruction) {
@@ -82,7 +85,9 @@ MachineWork float_work(const Instruction& instruction) {
 
 MachineWork conversion_work(const Instruction& instruction) {
   if (instruction.has("f64")) return {.issue = 1, .fp64 = 1, .special_function = 1, .latency = special_latency};
-  const auto is_float = [](const std::string& type) { return type[0] == 'f' || type[0] == 'e' || type.starts_with("bf"); };
+  const auto is_float = [](const std::string& type) {
+    return type[0] == 'f' || type[0] == 'e' || type.starts_with("bf");
+  };
   const std::size_t count = instruction.modifiers.size();
   if (count < 2) return integer_work(1);
   const std::string &to = instruction.modifiers[count - 2], &from = instruction.modifiers[count - 1];
@@ -94,7 +99,10 @@ MachineWork conversion_work(const Instruction& instruction) {
 class FunctionCosts {
  public:
   explicit FunctionCosts(const ptx::Function& function)
-      : function_(function), definitions_(function.registers.size()), users_(function.registers.size()), is_repeated_(find_repeated_loads(function)) {
+      : function_(function),
+        definitions_(function.registers.size()),
+        users_(function.registers.size()),
+        is_repeated_(find_repeated_loads(function)) {
     for (u32 i = 0; i < function.body.size(); ++i) {
       const Instruction& instruction = function.body[i];
       for (const u32 reg : results_of(instruction)) definitions_[reg].push_back(&instruction);
@@ -112,7 +120,8 @@ class FunctionCosts {
     cost.is_dropped = is_repeated_[index];
     if (cost.is_dropped) return cost;
     const std::string& opcode = instruction.opcode;
-    if (is_one_of(opcode, {"ld", "ldu", "st", "atom", "red", "ldmatrix", "stmatrix", "cp", "tex", "tld4", "suld", "sust"}) ||
+    if (is_one_of(opcode,
+                  {"ld", "ldu", "st", "atom", "red", "ldmatrix", "stmatrix", "cp", "tex", "tld4", "suld", "sust"}) ||
         (opcode == "wmma" && !instruction.has("mma"))) {
       describe_access(source, cost);
     } else if (opcode == "mma" || opcode == "wmma") {
@@ -155,9 +164,12 @@ class FunctionCosts {
     if (opcode.ends_with("matrix")) cost.space = ptx::Space::shared;
     cost.work = {.issue = source.is_absorbed ? 0.0F : 1.0F, .latency = shared_latency};
     if (opcode == "cp") {
-      const bool waits_for_all = instruction.has("wait_all") || (instruction.has("wait_group") && !instruction.has("bulk") &&
-                                                                 !instruction.operands.empty() && instruction.operands[0].value == 0);
-      cost.role = waits_for_all ? Role::wait_for_copies : instruction.operands.size() > 1 ? Role::async_copy : Role::compute;
+      const bool waits_for_all =
+          instruction.has("wait_all") || (instruction.has("wait_group") && !instruction.has("bulk") &&
+                                          !instruction.operands.empty() && instruction.operands[0].value == 0);
+      cost.role = waits_for_all                     ? Role::wait_for_copies
+                  : instruction.operands.size() > 1 ? Role::async_copy
+                                                    : Role::compute;
       cost.bypasses_l1 = instruction.has("cg") || instruction.has("bulk");
       return;
     }
@@ -165,8 +177,8 @@ class FunctionCosts {
     cost.is_atomic = opcode == "atom" || opcode == "red";
     cost.is_float = last_modifier(instruction).find('f') != std::string_view::npos;
     cost.is_read_only = instruction.has("nc") || opcode == "tex" || cost.space == ptx::Space::constant;
-    cost.bypasses_l1 = cost.is_atomic || instruction.has("cg") || instruction.has("cv") || instruction.has("volatile") ||
-                       instruction.has("relaxed") || instruction.has("acquire");
+    cost.bypasses_l1 = cost.is_atomic || instruction.has("cg") || instruction.has("cv") ||
+                       instruction.has("volatile") || instruction.has("relaxed") || instruction.has("acquire");
     // A parameter or a constant at a fixed address is an operand of the instruction that uses it.
     if (cost.space == ptx::Space::param || (cost.space == ptx::Space::constant && inputs_of(instruction).empty())) {
       cost.role = Role::compute;
@@ -181,7 +193,8 @@ class FunctionCosts {
     }
   }
 
-  [[nodiscard]] bool all_users(const Instruction& instruction, const std::function<bool(const Instruction&)>& holds) const {
+  [[nodiscard]] bool all_users(const Instruction& instruction,
+                               const std::function<bool(const Instruction&)>& holds) const {
     const std::vector<u32> results = results_of(instruction);
     return results.size() == 1 && definitions_[results[0]].size() == 1 &&
            std::ranges::all_of(users_[results[0]], [&](const Instruction* user) { return holds(*user); });
@@ -201,7 +214,8 @@ class FunctionCosts {
     };
     if (sum.operands.back().kind == ptx::Operand::Kind::integer && all_users(sum, is_address_base)) return {};
     const auto is_folded_product = [&](u32 reg) {
-      return definitions_[reg].size() == 1 && definitions_[reg][0]->opcode == "mul" && folds_into_sum(*definitions_[reg][0]);
+      return definitions_[reg].size() == 1 && definitions_[reg][0]->opcode == "mul" &&
+             folds_into_sum(*definitions_[reg][0]);
     };
     return std::ranges::any_of(inputs_of(sum), is_folded_product) ? fp32_work(1) : integer_work(is_wide ? 2 : 1);
   }
@@ -241,7 +255,7 @@ class FunctionCosts {
 
   const ptx::Function& function_;
   std::vector<std::vector<const Instruction*>> definitions_, users_;  ///< Indexed by register.
-  std::vector<bool> is_repeated_;  ///< Indexed by instruction.
+  std::vector<bool> is_repeated_;                                     ///< Indexed by instruction.
   std::set<u32> loop_heads_;
 };
 

@@ -40,7 +40,7 @@ struct InstructionCost {
   Role role = Role::compute;
   ptx::Space space = ptx::Space::generic;
   bool starts_loop = false;
-  bool is_dropped = false;  ///< A load that repeats an earlier one.
+  bool is_dropped = false;    ///< A load that repeats an earlier one.
   bool is_read_only = false;  ///< A load that no store can change, so that ptxas may move it above any.
   bool bypasses_l1 = false;
   bool is_atomic = false;

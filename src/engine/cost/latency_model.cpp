@@ -26,11 +26,14 @@ std::vector<Repeats> repeats_of(const LaunchFacts& launch) {
       const InstructionCounts& counts = launch.counts[code[end].source];
       // An instruction that makes several requests, or skips some, does not show how often it ran.
       if (std::max(counts.global_requests, counts.shared_requests) != executions) continue;
-      if (counts.global != nullptr || counts.shared != nullptr) sample = counts.global != nullptr ? counts.global : counts.shared;
+      if (counts.global != nullptr || counts.shared != nullptr)
+        sample = counts.global != nullptr ? counts.global : counts.shared;
     }
-    const double share = sample != nullptr ? sample->busiest_warp / sample->executions : 1.0 / launch.grid.warps_per_block;
+    const double share =
+        sample != nullptr ? sample->busiest_warp / sample->executions : 1.0 / launch.grid.warps_per_block;
     const double average = std::max(per_block * share, std::min(per_block, 1.0));
-    for (std::size_t i = first; i < end; ++i) repeats[code[i].source] = {average, sample != nullptr ? sample->longest_warp : average};
+    for (std::size_t i = first; i < end; ++i)
+      repeats[code[i].source] = {average, sample != nullptr ? sample->longest_warp : average};
   }
   return repeats;
 }

@@ -48,9 +48,11 @@ class LaunchTime {
     KernelEstimate estimate{.kernel = launch_.grid.kernel.name};
     for (std::size_t i = 0; i < places.size(); ++i) {
       estimate.resources.add(places[i]);
-      if (program.places[i].line != 0 && places[i].longest_ns() > 0) estimate.lines.push_back({program.places[i], places[i]});
+      if (program.places[i].line != 0 && places[i].longest_ns() > 0)
+        estimate.lines.push_back({program.places[i], places[i]});
     }
-    std::ranges::sort(estimate.lines, {}, [](const LineEstimate& line) { return std::tie(line.place.file, line.place.line); });
+    std::ranges::sort(estimate.lines, {},
+                      [](const LineEstimate& line) { return std::tie(line.place.file, line.place.line); });
     estimate.resources[Resource::latency] += cycle_ns_ * block_turnaround * (waves() - 1);
     // The whole GPU starts one block per cycle.
     estimate.resources[Resource::block_scheduler] = cycle_ns_ * launch_.blocks;
@@ -112,12 +114,14 @@ class LaunchTime {
     const InstructionTraffic& traffic = traffic_.instructions[cost.source];
     const bool is_local = cost.space == ptx::Space::local;
     const double own_passes = counts.executions * cost.work.shared_passes;
-    const double local_passes = counts.executions * cost.work.issue * launch_.spill_rate() + (is_local ? own_passes : 0);
+    const double local_passes =
+        counts.executions * cost.work.issue * launch_.spill_rate() + (is_local ? own_passes : 0);
     const double l2_bytes = traffic.l2_bytes + 128 * local_passes * traffic_.local_miss_rate;
     const bool is_bulk = cost.role == InstructionCost::Role::async_copy && counts.shared_requests == 0;
     // Data from L2 takes a pass to be written into L1.
     const double l1_cycles = std::max(traffic.l1_passes, is_bulk ? 0 : counts.global_requests * request_cycles()) +
-                             local_passes * request_cycles() + (cost.role == InstructionCost::Role::load ? l2_bytes / 128 : 0);
+                             local_passes * request_cycles() +
+                             (cost.role == InstructionCost::Role::load ? l2_bytes / 128 : 0);
     times[Resource::shared_memory] += sm_ns_ * (shared_cycles(cost, counts) + (is_local ? 0 : own_passes));
     times[Resource::l1] += sm_ns_ * l1_cycles;
     times[Resource::l2] +=
@@ -126,7 +130,8 @@ class LaunchTime {
     if (counts.global == nullptr) return;
     const double repeats = counts.global->repeats / counts.global->requests;
     if (cost.is_atomic)
-      times[Resource::atomics] += cycle_ns_ * atomic_interval * counts.global_requests * repeats * launch_.profile.hottest_sector_share;
+      times[Resource::atomics] +=
+          cycle_ns_ * atomic_interval * counts.global_requests * repeats * launch_.profile.hottest_sector_share;
     // A constant is read once for each address among the lanes.
     if (cost.space == ptx::Space::constant) times[Resource::l1] += sm_ns_ * counts.executions * 2 * (repeats - 1);
   }
@@ -143,7 +148,8 @@ class LaunchTime {
     times[Resource::l1] += std::exchange(times[Resource::shared_memory], 0);
     // An instruction that occupies a pipe is not delayed again by being issued.
     double arithmetic = 0;
-    for (const Resource pipe : {Resource::issue, Resource::fp32, Resource::integer, Resource::fp64, Resource::special_function})
+    for (const Resource pipe :
+         {Resource::issue, Resource::fp32, Resource::integer, Resource::fp64, Resource::special_function})
       arithmetic = std::max(arithmetic, std::exchange(times[pipe], 0));
     double busy = arithmetic;
     for (const double ns : times.ns) busy = soft_maximum(busy, ns, overlap_of_units);

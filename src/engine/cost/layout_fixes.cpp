@@ -28,12 +28,12 @@ struct LayoutChange {
 
   [[nodiscard]] std::string text(const std::string& name) const {
     if (!swizzles) {
-      return fmt::format("pad {} with {} bytes after every {} bytes, so that a row has {} words instead of {}", name, unit,
-                         row_bytes, (row_bytes + unit) / 4, row_bytes / 4);
+      return fmt::format("pad {} with {} bytes after every {} bytes, so that a row has {} words instead of {}", name,
+                         unit, row_bytes, (row_bytes + unit) / 4, row_bytes / 4);
     }
     const std::string row = rows_per_step() == 1 ? "row" : fmt::format("row / {}", rows_per_step());
-    return fmt::format("swizzle {}: in rows of {} bytes and columns of {} bytes, use column ^ ({} % {})", name, row_bytes,
-                       unit, row, steps());
+    return fmt::format("swizzle {}: in rows of {} bytes and columns of {} bytes, use column ^ ({} % {})", name,
+                       row_bytes, unit, row, steps());
   }
 };
 
@@ -60,16 +60,16 @@ class SharedArray {
     BankCost after = before;
     for (const LayoutChange& change : candidates()) {
       const BankCost cost = cost_with(change);
-      if (cost.passes >= 0.99 * after.passes || cost.conflicts > before.conflicts / 4 || !fits(change, variable)) continue;
+      if (cost.passes >= 0.99 * after.passes || cost.conflicts > before.conflicts / 4 || !fits(change, variable))
+        continue;
       best = change;
       after = cost;
     }
     if (!best) return {};
     return best->text(plain_name(variable.name)) +
-           (after.conflicts == 0
-                ? "; that removed all of its conflicts from the recorded accesses"
-                : fmt::format("; that removed {:.0f}% of its conflicts from the recorded accesses",
-                              100 * (1 - after.conflicts / before.conflicts)));
+           (after.conflicts == 0 ? "; that removed all of its conflicts from the recorded accesses"
+                                 : fmt::format("; that removed {:.0f}% of its conflicts from the recorded accesses",
+                                               100 * (1 - after.conflicts / before.conflicts)));
   }
 
  private:
@@ -92,7 +92,8 @@ class SharedArray {
       const u32 distance = std::max(worst.offsets[lane], origin) - std::min(worst.offsets[lane], origin);
       if (distance >= 32 && distance % 32 == 0) distances.insert(distance);
     }
-    std::vector<u32> rows(distances.begin(), std::next(distances.begin(), std::min<std::ptrdiff_t>(std::ssize(distances), 3)));
+    std::vector<u32> rows(distances.begin(),
+                          std::next(distances.begin(), std::min<std::ptrdiff_t>(std::ssize(distances), 3)));
     if (std::ranges::count(rows, bytes_of_all_banks) == 0) rows.push_back(bytes_of_all_banks);
     std::vector<LayoutChange> changes;
     for (const bool swizzles : {false, true}) {
@@ -123,7 +124,8 @@ class SharedArray {
     for (unsigned lane = 0; lane < warp_size; ++lane) addresses[lane] = change.moved(request.offsets[lane]);
     const double weight = launch_.counts[request.source].shared_requests / recorded_.at(request.source);
     const double conflicts = count_bank_conflicts(addresses, request.lanes, size, request.access.kind);
-    return {weight * (conflicts + count_phases(addresses, request.lanes, size, request.access.kind)), weight * conflicts};
+    return {weight * (conflicts + count_phases(addresses, request.lanes, size, request.access.kind)),
+            weight * conflicts};
   }
 
   const LaunchFacts& launch_;
@@ -134,7 +136,8 @@ class SharedArray {
 
 }  // namespace
 
-void suggest_layout_fixes(const LaunchFacts& launch, std::span<const SharedRequest> requests, KernelEstimate& estimate) {
+void suggest_layout_fixes(const LaunchFacts& launch, std::span<const SharedRequest> requests,
+                          KernelEstimate& estimate) {
   const Program& program = launch.grid.program;
   // The layouts that TMA and the tensor cores use cannot be changed freely.
   if (program.has_async_agents) return;

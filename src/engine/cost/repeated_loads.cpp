@@ -19,12 +19,15 @@ class SampleValues {
   u64 of(const ptx::Operand& operand) {
     using enum ptx::Operand::Kind;
     if (operand.kind == address) return of(operand.elements[0]) + static_cast<u64>(operand.value);
-    return operand.kind == reg ? values_[operand.index] : operand.kind == integer ? static_cast<u64>(operand.value) : arbitrary();
+    return operand.kind == reg       ? values_[operand.index]
+           : operand.kind == integer ? static_cast<u64>(operand.value)
+                                     : arbitrary();
   }
 
   void execute(const ptx::Instruction& instruction) {
     const std::vector<u32> results = results_of(instruction);
-    for (const u32 reg : results) values_[reg] = results.size() == 1 && !instruction.guard ? result_of(instruction) : arbitrary();
+    for (const u32 reg : results)
+      values_[reg] = results.size() == 1 && !instruction.guard ? result_of(instruction) : arbitrary();
   }
 
  private:
@@ -35,7 +38,8 @@ class SampleValues {
     const std::vector<ptx::Operand>& operands = instruction.operands;
     const auto input = [&](std::size_t i) { return i < operands.size() ? of(operands[i]) : arbitrary(); };
     if (instruction.has("hi") || instruction.has("f32") || instruction.has("f64")) return arbitrary();
-    if (opcode == "mov" || opcode == "cvta" || (opcode == "cvt" && (instruction.has("s64") || instruction.has("u64")))) return input(1);
+    if (opcode == "mov" || opcode == "cvta" || (opcode == "cvt" && (instruction.has("s64") || instruction.has("u64"))))
+      return input(1);
     if (opcode == "add") return input(1) + input(2);
     if (opcode == "sub") return input(1) - input(2);
     if (opcode == "mul") return input(1) * input(2);

@@ -11,8 +11,6 @@
 namespace warpgauge::engine {
 namespace {
 
-
-
 std::string name_by_argument(const Grid& grid, const AllocationInfo& allocation) {
   for (std::size_t i = 0; i < grid.kernel.parameters.size(); ++i) {
     const KernelParameter& parameter = grid.kernel.parameters[i];

@@ -158,7 +158,8 @@ void count_request(Warp& warp, const MemoryAccess& access, const Lanes<Address>&
                                                                : 0;
   if (global != 0) add(access.site, global, count_sectors(addresses, global));
   if (shared != 0)
-    add(access.site + (generic ? 1 : 0), shared, count_bank_conflicts(addresses, shared, access.machine_size(), access.kind));
+    add(access.site + (generic ? 1 : 0), shared,
+        count_bank_conflicts(addresses, shared, access.machine_size(), access.kind));
 }
 
 Request next_request(Warp& warp, const Op& op, const MemoryAccess& access, const Lanes<Address>& addresses,

@@ -70,7 +70,8 @@ u32 count_sectors(const Lanes<Address>& addresses, LaneMask lanes) {
 u32 count_phases(const Lanes<Address>& addresses, LaneMask lanes, u32 size, AccessKind kind) {
   const u32 phase_lanes = lanes_per_phase(addresses, lanes, size, kind);
   u32 phases = 0;
-  for (u32 first = 0; first < warp_size; first += phase_lanes) phases += (lanes >> first & low_mask(phase_lanes)) != 0 ? 1 : 0;
+  for (u32 first = 0; first < warp_size; first += phase_lanes)
+    phases += (lanes >> first & low_mask(phase_lanes)) != 0 ? 1 : 0;
   return phases;
 }
 
@@ -102,8 +103,8 @@ u32 count_bank_conflicts(const Lanes<Address>& addresses, LaneMask lanes, u32 si
 u8 AccessPattern::compute_cost(u32 position, bool is_shared, const MemoryAccess& access) {
   Lanes<Address> addresses;
   for (unsigned lane = 0; lane < warp_size; ++lane) addresses[lane] = (u64{1} << 32) + position + s64{offsets[lane]};
-  const u32 cost =
-      is_shared ? count_bank_conflicts(addresses, lanes, access.machine_size(), access.kind) : count_sectors(addresses, lanes);
+  const u32 cost = is_shared ? count_bank_conflicts(addresses, lanes, access.machine_size(), access.kind)
+                             : count_sectors(addresses, lanes);
   return costs[position] = static_cast<u8>(cost);
 }
 

@@ -21,9 +21,9 @@ struct Allocation {
   std::shared_ptr<Mapping> reservation;  ///< Holds its addresses, if they are not those of its storage.
   std::shared_ptr<void> flags;           ///< Owns Region::initialized.
   LazyContents lazy_contents;
-  u64 filled_pages = 0;  ///< How often a page was filled from `lazy_contents`.
-  u64 initialized_prefix = 0;            ///< This many bytes are known to be initialized.
-  std::atomic<u64> prepared_for = 0;     ///< The Grid::run_number for which the checks have prepared it.
+  u64 filled_pages = 0;               ///< How often a page was filled from `lazy_contents`.
+  u64 initialized_prefix = 0;         ///< This many bytes are known to be initialized.
+  std::atomic<u64> prepared_for = 0;  ///< The Grid::run_number for which the checks have prepared it.
 
   /// Frees the initialization flags once every byte has been written, which makes later accesses cheaper.
   void drop_flags_if_initialized();

@@ -29,7 +29,7 @@ struct SourceInstruction {
   const ptx::Instruction* instruction = nullptr;
   u32 place = 0;  ///< An index into Program::places.
   InstructionClass instruction_class = InstructionClass::integer;
-  u32 flops = 0;  ///< Floating-point operations per lane.
+  u32 flops = 0;             ///< Floating-point operations per lane.
   bool is_absorbed = false;  ///< It is a shared access that ptxas merges into an earlier one. See shared_merging.hpp.
 };
 

@@ -87,7 +87,10 @@ class MergeFinder {
  public:
   MergeFinder(const ptx::Module& module, const ptx::Function& function,
               std::unordered_map<u32, SharedMerging::Outcome>& outcomes)
-      : function_(function), alignment_(module, function), definitions_(function.registers.size()), outcomes_(outcomes) {
+      : function_(function),
+        alignment_(module, function),
+        definitions_(function.registers.size()),
+        outcomes_(outcomes) {
     for (const ptx::Instruction& instruction : function.body) {
       for (const u32 reg : results_of(instruction)) definitions_[reg].push_back(&instruction);
     }
@@ -140,8 +143,9 @@ class MergeFinder {
   }
 
   [[nodiscard]] bool is_fixed(const ptx::Operand& operand) const {
-    return operand.kind == OperandKind::reg ? definitions_[operand.index].size() == 1
-                                            : operand.kind == OperandKind::variable || operand.kind == OperandKind::symbol;
+    return operand.kind == OperandKind::reg
+               ? definitions_[operand.index].size() == 1
+               : operand.kind == OperandKind::variable || operand.kind == OperandKind::symbol;
   }
 
   /// Follows additions of constants back to the operand that they start from, and adds the constants to `offset`.
@@ -150,7 +154,8 @@ class MergeFinder {
     const ptx::Operand* base = &address.elements[0];
     for (int i = 0; i < longest_chain && base->kind == OperandKind::reg && is_fixed(*base); ++i) {
       const ptx::Instruction& step = *definitions_[base->index][0];
-      const bool adds = step.opcode == "add" && step.operands.size() == 3 && step.operands[2].kind == OperandKind::integer;
+      const bool adds =
+          step.opcode == "add" && step.operands.size() == 3 && step.operands[2].kind == OperandKind::integer;
       const bool copies = step.opcode == "mov" && step.operands.size() == 2;
       if ((!adds && !copies) || step.guard || !is_fixed(step.operands[1])) break;
       if (adds) offset += static_cast<u64>(step.operands[2].value);
@@ -164,9 +169,9 @@ class MergeFinder {
     auto offset = static_cast<u64>(address.value);
     const ptx::Operand base = base_of(address, offset);
     const std::optional<ptx::Operand>& guard = function_.body[index].guard;
-    Group& group = groups_[{base.kind, base.index, base.name, base.kind == OperandKind::reg ? versions_[base.index] : 0,
-                            guard ? guard->index + 1 : 0, guard ? versions_[guard->index] : 0, guard && guard->negated,
-                            size}];
+    Group& group =
+        groups_[{base.kind, base.index, base.name, base.kind == OperandKind::reg ? versions_[base.index] : 0,
+                 guard ? guard->index + 1 : 0, guard ? versions_[guard->index] : 0, guard && guard->negated, size}];
     group.alignment = alignment_.of(base);
     // A repeated load reuses the register of the first.
     if (!group.instruction_at.emplace(static_cast<s32>(offset), index).second && are_loads_)

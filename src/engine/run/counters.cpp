@@ -110,9 +110,11 @@ u64 engine_work(const Program& program, std::span<const SiteCounts> counts) {
   for (std::size_t i = 0; i < counts.size(); ++i) {
     const CounterSite& site = program.sites[i];
     if (site.kind == CounterSite::Kind::async_matrix) work += counts[i].amount / matrix_flops_per_instruction;
-    if (counts[i].executions == 0 || (site.kind != CounterSite::Kind::run && site.kind != CounterSite::Kind::branch)) continue;
+    if (counts[i].executions == 0 || (site.kind != CounterSite::Kind::run && site.kind != CounterSite::Kind::branch))
+      continue;
     for (u32 source = site.first; source < site.end; ++source)
-      work += counts[i].executions * (1 + u64{warp_size} * program.sources[source].flops / matrix_flops_per_instruction);
+      work +=
+          counts[i].executions * (1 + u64{warp_size} * program.sources[source].flops / matrix_flops_per_instruction);
   }
   return work;
 }

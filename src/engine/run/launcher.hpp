@@ -1,15 +1,15 @@
 #pragma once
 
 #include "engine/check.hpp"
+#include "engine/cost/estimator.hpp"
 #include "engine/launch.hpp"
 #include "engine/memory/allocation_table.hpp"
 #include "engine/module.hpp"
 #include "engine/options.hpp"
 #include "engine/run/hang_detector.hpp"
+#include "engine/run/scheduler.hpp"
 #include "engine/run/thread_pool.hpp"
 #include "engine/run/worker.hpp"
-#include "engine/cost/estimator.hpp"
-#include "engine/run/scheduler.hpp"
 
 namespace warpgauge::engine {
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "engine/run/cluster.hpp"
-#include "engine/run/worker.hpp"
 #include "engine/run/counters.hpp"
+#include "engine/run/worker.hpp"
 
 namespace warpgauge::engine {
 namespace {

@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <unordered_map>
-#include <cmath>
 
 #include "engine/run/block.hpp"
 #include "engine/sample/sample_checks.hpp"
@@ -49,8 +49,9 @@ IndexStep step_of(const ptx::Instruction* instruction) {
   if (!type.ends_with("32")) return other;
   if (instruction->has("wide") || (opcode == "cvt" && (instruction->has("s64") || instruction->has("u64"))))
     return type == "s32" ? widen_signed : widen_unsigned;
-  static const std::map<std::string, IndexStep> steps = {{"mov", copy},     {"add", add},      {"or", add},   {"sub", subtract},
-                                                         {"mul", multiply}, {"mad", multiply}, {"shl", shift}};
+  static const std::map<std::string, IndexStep> steps = {{"mov", copy},     {"add", add},      {"or", add},
+                                                         {"sub", subtract}, {"mul", multiply}, {"mad", multiply},
+                                                         {"shl", shift}};
   return steps.contains(opcode) ? steps.at(opcode) : other;
 }
 
@@ -66,11 +67,13 @@ class OverflowTracker {
     const IndexStep step = steps_[info.source];
     const bool may_wrap = step >= IndexStep::add && step <= IndexStep::shift;
     if (wrapped_.empty() && !may_wrap) return;
-    const LaneMask passing = info.guard ? warp.predicate(info.guard->slot) ^ (info.guard_negated ? all_lanes : 0) : all_lanes;
+    const LaneMask passing =
+        info.guard ? warp.predicate(info.guard->slot) ^ (info.guard_negated ? all_lanes : 0) : all_lanes;
     const LaneMask lanes = warp.active & passing;
     inputs_.clear();
     for (const Operand& operand : info.operands) {
-      const bool counts = step == IndexStep::access ? operand.role == Operand::Role::address : operand.role != Operand::Role::write;
+      const bool counts =
+          step == IndexStep::access ? operand.role == Operand::Role::address : operand.role != Operand::Role::write;
       if (counts) inputs_.push_back({&operand, find(warp, operand)});
     }
     Wrapped result;
@@ -133,7 +136,8 @@ class OverflowTracker {
       }
       const auto [a, b, c] = values;
       // Compilers take a remainder by subtracting a multiple, and that makes a wrapped hash a valid index.
-      if (step == IndexStep::subtract ? inputs_.back().operand->reg != 0 : step == IndexStep::multiply && b < 0) continue;
+      if (step == IndexStep::subtract ? inputs_.back().operand->reg != 0 : step == IndexStep::multiply && b < 0)
+        continue;
       const double exact = step == IndexStep::multiply   ? a * b + c
                            : step == IndexStep::shift    ? std::ldexp(a, static_cast<int>(std::clamp(b, 0.0, 32.0)))
                            : step == IndexStep::subtract ? a - b
@@ -171,7 +175,8 @@ class OverflowTracker {
         }
         return report_once(warp.block, {input.wrapped->origin, warp.thread(lane)}, FindingKind::index_overflow,
                            [&](Finding& finding, const std::string& who) {
-                             finding.message = fmt::format("{} computes the index {} in 32 bits, where it wraps around", who, exact);
+                             finding.message =
+                                 fmt::format("{} computes the index {} in 32 bits, where it wraps around", who, exact);
                              add_related_op(warp.grid(), &op, "the wrapped index is used here", finding);
                            });
       }

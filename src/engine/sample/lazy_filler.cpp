@@ -61,7 +61,8 @@ class LazyFiller final : public Check {
   };
 
   Buffer* buffer_of(const Region& region) {
-    const auto found = std::ranges::find(buffers_, &region, [](const Buffer& each) { return &each.allocation->region; });
+    const auto found =
+        std::ranges::find(buffers_, &region, [](const Buffer& each) { return &each.allocation->region; });
     return found == buffers_.end() ? nullptr : &*found;
   }
 
@@ -97,7 +98,8 @@ class LazyFiller final : public Check {
       const auto [buffer, page] = discardable_.front();
       discardable_.pop_front();
       buffer->is_filled[page] = false;
-      madvise(buffer->allocation->region.host - buffer->lead() + page * fill_page_bytes, fill_page_bytes, MADV_DONTNEED);
+      madvise(buffer->allocation->region.host - buffer->lead() + page * fill_page_bytes, fill_page_bytes,
+              MADV_DONTNEED);
     }
   }
 

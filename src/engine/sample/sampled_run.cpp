@@ -43,7 +43,8 @@ SampledRun run_sample(const Grid& grid, const std::function<ChunkResult(const Gr
   const u64 budget = grid.options.sample_budget, earlier_filling = work_of_filling(grid);
   // The blocks of a cooperative launch must all run together.
   const u64 part_size = grid.config.cooperative ? grid.cluster_count() : 1;
-  const std::vector<ChosenCluster> chosen = grid.config.cooperative ? std::vector<ChosenCluster>{{0, true}} : choose_clusters(grid);
+  const std::vector<ChosenCluster> chosen =
+      grid.config.cooperative ? std::vector<ChosenCluster>{{0, true}} : choose_clusters(grid);
   SampledRun sample;
   ChunkResult& total = sample.total;
   total.counts.resize(grid.program.sites.size());
@@ -66,7 +67,8 @@ SampledRun run_sample(const Grid& grid, const std::function<ChunkResult(const Gr
   }
   const auto others = static_cast<double>(grid.cluster_count() - clusters);
   if (representatives == 0) representative = total.counts;
-  add_scaled(total.counts, representative, others / static_cast<double>(representatives != 0 ? representatives : clusters));
+  add_scaled(total.counts, representative,
+             others / static_cast<double>(representatives != 0 ? representatives : clusters));
   sample.record = {{clusters * grid.blocks_per_cluster, grid.config.grid.volume()},
                    static_cast<double>(engine_work(grid.program, total.counts)),
                    total.fault ? why_abandoned(*total.fault, part_size == grid.cluster_count()) : ""};

@@ -15,8 +15,9 @@ Finding not_comparable(const Standing& older, const std::string& why) {
   return {.kind = FindingKind::not_comparable,
           .message = "the kernel cannot be gated against " + older.name + ": " + why,
           .hint =
-              "use the same device, mode and sizes for both, and run the baseline again if it is an old one; without a GPU, "
-"only code that runs on the CPU engine has an estimate"};
+              "use the same device, mode and sizes for both, and run the baseline again if it is an old one; without a "
+              "GPU, "
+              "only code that runs on the CPU engine has an estimate"};
 }
 
 std::optional<Finding> gate_time(const Standing& older, Standing& newer, double limit) {
@@ -45,15 +46,15 @@ std::optional<Finding> gate_estimate(const Standing& older, const EstimatePair& 
   const EstimatedSlowdown slowdown = estimated_slowdown(estimates);
   if (!slowdown.is_beyond_error || slowdown.growth <= limit) return std::nullopt;
   const auto& [before, after] = estimates;
-  return Finding{.kind = FindingKind::regression,
-                 .message = fmt::format("the estimated time on the {} grew from {} to {} compared with {}, which is "
-                                        "beyond the cost model's error: the time for {} went from {} to {}",
-                                        after.gpu, duration_text(before.time_ns()), duration_text(after.time_ns()),
-                                        older.name, name_of(slowdown.resource),
-                                        duration_text(before.resources()[slowdown.resource]),
-                                        duration_text(after.resources()[slowdown.resource])),
-                 .place = slowdown.place,
-                 .hint = "--verbose shows each line's share of each resource"};
+  return Finding{
+      .kind = FindingKind::regression,
+      .message = fmt::format("the estimated time on the {} grew from {} to {} compared with {}, which is "
+                             "beyond the cost model's error: the time for {} went from {} to {}",
+                             after.gpu, duration_text(before.time_ns()), duration_text(after.time_ns()), older.name,
+                             name_of(slowdown.resource), duration_text(before.resources()[slowdown.resource]),
+                             duration_text(after.resources()[slowdown.resource])),
+      .place = slowdown.place,
+      .hint = "--verbose shows each line's share of each resource"};
 }
 
 /// Without estimates nothing can be shown to be slower, but code that does no more of anything is not.

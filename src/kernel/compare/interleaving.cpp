@@ -1,9 +1,10 @@
 #include "kernel/compare/interleaving.hpp"
-#include "kernel/compare/shortlist.hpp"
 
 #include <algorithm>
 #include <map>
 #include <random>
+
+#include "kernel/compare/shortlist.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -126,7 +127,8 @@ Ranking check_and_rank(std::vector<const CandidateEntry*> group, std::size_t bas
   const Basis basis = time_interleaved(timed, request, timed_scores);
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     const auto own = std::ranges::find(timed, candidates[i]);
-    scores.push_back(own != timed.end() ? std::move(timed_scores[own - timed.begin()]) : score_of(candidates[i]->result()));
+    scores.push_back(own != timed.end() ? std::move(timed_scores[own - timed.begin()])
+                                        : score_of(candidates[i]->result()));
     Standing& standing = scores[i].standing;
     TestResult named{.file = standing.result.file, .kernel = standing.result.kernel, .id = standing.result.id};
     named.variant = group[i]->request->tuning;

@@ -89,8 +89,6 @@ class ReasonList {
 
 }  // namespace
 
-
-
 std::vector<std::string> reasons_for_change(const TestResult& baseline, const TestResult& candidate) {
   return ReasonList(baseline, candidate).run();
 }

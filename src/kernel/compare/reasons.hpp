@@ -7,8 +7,6 @@
 
 namespace warpgauge::kernel {
 
-
-
 /// What `candidate` does notably better or worse than `baseline`, by whichever counters both have.
 std::vector<std::string> reasons_for_change(const TestResult& baseline, const TestResult& candidate);
 

@@ -26,8 +26,10 @@ std::vector<Candidate*> shortlist(std::vector<Candidate*> candidates, const Test
   std::erase_if(candidates, [&](Candidate* candidate) {
     TestResult& result = candidate->result();
     if (candidate == baseline || !result.estimate || result.estimate->time_ns() <= slowest_kept) return false;
-    result.no_timing_reason = fmt::format("the cost model expects it to take {:.2f} times as long as the best variant; "
-                                          "--time-all times it anyway", result.estimate->time_ns() / times.front());
+    result.no_timing_reason = fmt::format(
+        "the cost model expects it to take {:.2f} times as long as the best variant; "
+        "--time-all times it anyway",
+        result.estimate->time_ns() / times.front());
     return true;
   });
   return candidates;

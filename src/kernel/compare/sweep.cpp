@@ -80,7 +80,8 @@ Parameters Sweep::parameters() {
            .value_name = "NAME=LIST",
            .help = "A macro, and values of it to rank: -D TILE=16,32",
            .letter = 'D'},
-{"time-all", &times_all, "", "On a GPU, time every variant of a large sweep, and not only those that the cost model favours"}};
+          {"time-all", &times_all, "",
+           "On a GPU, time every variant of a large sweep, and not only those that the cost model favours"}};
 }
 
 std::vector<FileRequest> Sweep::expand(const std::vector<FileRequest>& files, Settings flags) const {
@@ -88,7 +89,8 @@ std::vector<FileRequest> Sweep::expand(const std::vector<FileRequest>& files, Se
   for (const Given& define : defines) flags.nvcc_flags.push_back({"-D" + define.text});
   std::vector<SweepAxis> sizes, choices;
   take_axes(flags.arguments, SweepAxis::Kind::argument, sizes);
-  if (flags.gpu && contains(flags.gpu->text, ",")) sizes.push_back({SweepAxis::Kind::gpu, "", distinct_values(flags.gpu->text, "--gpu")});
+  if (flags.gpu && contains(flags.gpu->text, ","))
+    sizes.push_back({SweepAxis::Kind::gpu, "", distinct_values(flags.gpu->text, "--gpu")});
   if (blocks) choices.push_back(block_axis(*blocks));
   take_axes(flags.nvcc_flags, SweepAxis::Kind::define, choices);
 

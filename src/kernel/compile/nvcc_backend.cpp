@@ -266,7 +266,8 @@ BuiltModule NvccBackend::build_module(const std::vector<std::string>& instances,
   // With these comments, the engine need not run ptxas again to check a launch against the kernel's registers.
   std::string counts;
   for (const auto& [kernel, resources] : module.resources)
-    counts += register_count_comment(kernel) + register_use_text({static_cast<std::uint32_t>(resources.registers), static_cast<std::uint32_t>(resources.stack_bytes)});
+    counts += register_count_comment(kernel) + register_use_text({static_cast<std::uint32_t>(resources.registers),
+                                                                  static_cast<std::uint32_t>(resources.stack_bytes)});
   module.ptx_text += counts;
   module.debug_ptx_text += counts;
   for (std::size_t i = 0; i < instances.size(); ++i) {

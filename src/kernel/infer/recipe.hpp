@@ -110,7 +110,7 @@ struct Recipe {
   std::shared_ptr<const Launcher> launcher;
   /// The launcher's scalar parameters that are not passed on to the kernel, in order.
   std::vector<std::pair<Slot, SlotRecipe>> launcher_only;
-  std::vector<Given> assumptions;  ///< Each is one condition, with no `&&`.
+  std::vector<Given> assumptions;                 ///< Each is one condition, with no `&&`.
   std::uint64_t buffer_limit = max_buffer_bytes;  ///< A sampled launch may have as much as the modelled GPU.
   bool block_is_required = false;
   bool cooperative = false;

@@ -1,7 +1,7 @@
 #pragma once
 
-// If the sizes that the user gave are too large to run whole, the values are compared at smaller ones. A kernel may rely
-// on properties of its sizes, so the smaller ones keep as many as they can.
+// If the sizes that the user gave are too large to run whole, the values are compared at smaller ones. A kernel may
+// rely on properties of its sizes, so the smaller ones keep as many as they can.
 
 #include <cstdint>
 #include <map>

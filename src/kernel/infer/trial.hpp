@@ -4,8 +4,6 @@
 
 namespace warpgauge::kernel {
 
-
-
 /// A recipe evaluated at one scale: concrete scalars, buffer sizes and launch dimensions.
 struct Trial {
   Scale scale = Scale::odd;

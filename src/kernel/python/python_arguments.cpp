@@ -25,12 +25,14 @@ std::uint64_t whole(const std::string& what, Number value, const Given& expressi
 double PythonCase::tensor_bytes() const {
   double bytes = 0;
   for (const GivenInput& input : given) {
-    if (const auto* tensor = std::get_if<GivenTensor>(&input.content)) bytes += static_cast<double>(tensor->buffer.bytes());
+    if (const auto* tensor = std::get_if<GivenTensor>(&input.content))
+      bytes += static_cast<double>(tensor->buffer.bytes());
   }
   return bytes;
 }
 
-PythonArguments::PythonArguments(PythonSubject subject, std::uint64_t tensor_limit) : subject_(std::move(subject)), tensor_limit_(tensor_limit) {
+PythonArguments::PythonArguments(PythonSubject subject, std::uint64_t tensor_limit)
+    : subject_(std::move(subject)), tensor_limit_(tensor_limit) {
   const Settings& settings = subject_.settings;
   for (const Given& argument : settings.arguments) {
     const std::string name = argument_name(argument);

@@ -11,12 +11,12 @@
 #include "kernel/check/class_traits.hpp"
 #include "kernel/mutate/mutations.hpp"
 #include "kernel/python/call_judge.hpp"
+#include "kernel/python/python_sample.hpp"
 #include "kernel/python/python_warnings.hpp"
 #include "kernel/run/engine_run.hpp"
+#include "kernel/run/sampled_result.hpp"
 #include "kernel/run/unchecked_parts.hpp"
 #include "ptx/parser.hpp"
-#include "kernel/python/python_sample.hpp"
-#include "kernel/run/sampled_result.hpp"
 
 namespace warpgauge::kernel {
 namespace {

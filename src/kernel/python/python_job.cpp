@@ -12,8 +12,8 @@
 #include "kernel/python/tensor_types.hpp"
 #include "kernel/run/engine_run.hpp"
 #include "protocol/fill.hpp"
-#include "target/toolchains/hipcc.hpp"
 #include "protocol/lazy_content.hpp"
+#include "target/toolchains/hipcc.hpp"
 
 namespace warpgauge::kernel {
 namespace {
@@ -150,7 +150,8 @@ void PythonJob::add_sample(const ContenderPlan& tested, const PythonCase& inputs
     }
     const protocol::BufferPlan& buffer = tensor->buffer;
     const protocol::LazyContent content(buffer, {.seed = job_->at("seed")});
-    std::string pattern(std::min(buffer.count, content.may_hold_indexes() ? index_period : value_period) * buffer.element.size, '\0');
+    std::string pattern(
+        std::min(buffer.count, content.may_hold_indexes() ? index_period : value_period) * buffer.element.size, '\0');
     content.fill(0, pattern);
     const std::string& file = given_files_.emplace_back(fmt::format("given-{}-{}", number_, given_files_.size()));
     session_.machine->put(file, pattern);

@@ -37,8 +37,8 @@ struct ContenderPlan {
 };
 
 /// A list of steps for the Python runner, which runs them in order, each in its own process. The runner stops at the
-/// first step that fails, unless that step was added by add_calls() or add_sample(). The expected outputs are computed only after the
-/// kernel's process has ended, so the kernel cannot read them.
+/// first step that fails, unless that step was added by add_calls() or add_sample(). The expected outputs are computed
+/// only after the kernel's process has ended, so the kernel cannot read them.
 class PythonJob {
  public:
   /// Jobs that run together have different numbers.

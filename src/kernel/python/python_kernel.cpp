@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kernel/python/tensor_types.hpp"
 #include "kernel/python/python_sample.hpp"
+#include "kernel/python/tensor_types.hpp"
 
 namespace warpgauge::kernel {
 namespace {

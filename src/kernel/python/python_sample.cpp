@@ -34,7 +34,8 @@ std::optional<PythonArguments> reduce_large_sizes(PythonSubject& subject, const 
   NamedSizes sizes;
   for (const auto& [name, value] : requested.input_settings()) {
     if (value.text.empty() || contains(value.text, "[") || !names_in(value.text).empty()) continue;
-    if (const Number size = evaluate(value, {}); size >= 1 && size == std::trunc(size)) sizes[name] = static_cast<std::uint64_t>(size);
+    if (const Number size = evaluate(value, {}); size >= 1 && size == std::trunc(size))
+      sizes[name] = static_cast<std::uint64_t>(size);
   }
   PythonSubject reduced = subject;
   double reduced_bytes = bytes;
@@ -63,7 +64,8 @@ void read_sample_step(const PythonKernel& test, PythonJob& job, TestResult& resu
   if (!has_sample(test) || result.launches.empty()) return;
   StepReport step = job.read("sample", "the sampled call");
   if (!step.ran) return;
-  SampledOutcome outcome{std::move(step.engine.findings), {}, std::move(step.engine.sample), std::move(step.engine.estimate)};
+  SampledOutcome outcome{
+      std::move(step.engine.findings), {}, std::move(step.engine.sample), std::move(step.engine.estimate)};
   // What follows a sampled launch works on incomplete data, so only a lone launch's faults are surely the kernel's.
   const bool is_lone_launch = result.launches.size() == 1 && result.launches.front().calls == 1;
   const auto is_certain = [&](const Finding& finding) {

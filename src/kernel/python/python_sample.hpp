@@ -1,7 +1,7 @@
 #pragma once
 
-// The sampled call of a Python kernel on the CPU engine. As for a CUDA kernel, it has the size that a GPU would time, or
-// the user's own sizes if those are too large to run whole. Inputs that get_inputs() makes have only one size.
+// The sampled call of a Python kernel on the CPU engine. As for a CUDA kernel, it has the size that a GPU would time,
+// or the user's own sizes if those are too large to run whole. Inputs that get_inputs() makes have only one size.
 
 #include "kernel/python/python_kernel.hpp"
 

@@ -176,7 +176,8 @@ void KernelCandidate::check_whole_launches() {
   result_.launches = std::move(found.launches);
   if (auto warning = single_block_warning(attempt_, subject_); warning && attempt_.passes())
     result_.findings.push_back(std::move(*warning));
-  if (found.estimate && attempt_.passes()) set_estimate(std::move(*found.estimate), attempt_.trials.front().summary, result_);
+  if (found.estimate && attempt_.passes())
+    set_estimate(std::move(*found.estimate), attempt_.trials.front().summary, result_);
 }
 
 /// Records the flags that describe the launch. If a trial failed, they are that trial's, so that they reproduce the

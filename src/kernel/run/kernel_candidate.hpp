@@ -5,9 +5,9 @@
 
 #include "kernel/candidate.hpp"
 #include "kernel/compare/precision.hpp"
-#include "kernel/run/trial_check.hpp"
 #include "kernel/infer/size_reduction.hpp"
 #include "kernel/run/sampled_result.hpp"
+#include "kernel/run/trial_check.hpp"
 
 namespace warpgauge::kernel {
 
@@ -53,7 +53,7 @@ class KernelCandidate : public Candidate {
   Attempt attempt_;                          ///< The first guess. After check(), the attempt that decided the verdict.
   /// Set if the user's sizes are too large to run whole. It is the first guess at those sizes.
   std::optional<Attempt> requested_;
-  NamedSizes reduced_sizes_;  ///< What `attempt_` has in place of those sizes. If it is empty, nothing runs whole.
+  NamedSizes reduced_sizes_;    ///< What `attempt_` has in place of those sizes. If it is empty, nothing runs whole.
   std::optional<Trial> timed_;  ///< On the CPU engine, this is the launch that is sampled.
   Seconds checks_took_{};
 };

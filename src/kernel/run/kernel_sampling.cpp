@@ -1,7 +1,7 @@
 // The sampled launch of a kernel on the CPU engine.
 //
-// If warpgauge chose the sizes, the launch has the size that a GPU would time. If the user gave sizes that are too large
-// to run whole, it has those, and the other checks run at reduced sizes.
+// If warpgauge chose the sizes, the launch has the size that a GPU would time. If the user gave sizes that are too
+// large to run whole, it has those, and the other checks run at reduced sizes.
 
 #include <algorithm>
 #include <utility>
@@ -26,7 +26,9 @@ double largest_count(const Trial& trial) {
 }
 
 /// A rough count of the multiply-adds in a launch and its reference.
-double operations_of(const Trial& trial) { return std::max(trial.threads(), largest_count(trial)) * trial.longest_loop; }
+double operations_of(const Trial& trial) {
+  return std::max(trial.threads(), largest_count(trial)) * trial.longest_loop;
+}
 
 bool is_quick(const Trial& trial) {
   return trial.buffer_bytes() <= 16 << 20 && trial.threads() <= 1 << 20 && operations_of(trial) <= 1 << 25;
@@ -43,7 +45,8 @@ NamedSizes reducible_sizes(const Attempt& attempt, const Signature& signature) {
   constexpr std::uint64_t largest_fixed_buffer = 1 << 20;
   const Trial& trial = attempt.trials.front();
   for (std::size_t i = 0; i < trial.buffer_slots.size(); ++i) {
-    if (is_number(attempt.recipe.slots[trial.buffer_slots[i]].choice) && trial.plan.buffers[i].count > largest_fixed_buffer)
+    if (is_number(attempt.recipe.slots[trial.buffer_slots[i]].choice) &&
+        trial.plan.buffers[i].count > largest_fixed_buffer)
       return {};
   }
   const bool strides_by_grid = trial.threads() * 2 < operations_of(trial) && trial.summary.grid.y == 1;
@@ -79,8 +82,9 @@ bool inputs_scale_safely(const Recipe& recipe, const Trial& trial) {
 
 /// A kernel that breaks in these ways at a reduced size may just need a larger one.
 bool may_be_due_to_reduction(const Finding& fault) {
-  return withholds_verdict(fault) || fault.kind == FindingKind::out_of_bounds || fault.kind == FindingKind::misaligned ||
-         fault.kind == FindingKind::assertion || fault.kind == FindingKind::launch_error;
+  return withholds_verdict(fault) || fault.kind == FindingKind::out_of_bounds ||
+         fault.kind == FindingKind::misaligned || fault.kind == FindingKind::assertion ||
+         fault.kind == FindingKind::launch_error;
 }
 
 }  // namespace
@@ -89,11 +93,12 @@ SampledOutcome KernelCandidate::sample(target::Session& engine, const Trial& tri
   protocol::Case shape = trial.plan;
   shape.timing.reset();
   const Settings& settings = subject_.settings;
-  RunnerOutcome outcome =
-      call_runner(engine, {subject_.image_for(engine.device)}, {{{subject_.symbol, trial.cooperative}}, {shape}}, settings,
-                  {.timeout = settings.timeout(), .output = Output::capture, .estimates = true, .sample_budget = budget});
+  RunnerOutcome outcome = call_runner(
+      engine, {subject_.image_for(engine.device)}, {{{subject_.symbol, trial.cooperative}}, {shape}}, settings,
+      {.timeout = settings.timeout(), .output = Output::capture, .estimates = true, .sample_budget = budget});
   if (outcome.estimate) outcome.estimate->gpu = engine.device.model().name;
-  return {std::move(outcome.findings), std::move(outcome.not_checked), std::move(outcome.sample), std::move(outcome.estimate)};
+  return {std::move(outcome.findings), std::move(outcome.not_checked), std::move(outcome.sample),
+          std::move(outcome.estimate)};
 }
 
 void KernelCandidate::plan_sizes() {
@@ -119,7 +124,8 @@ void KernelCandidate::plan_sizes() {
 bool KernelCandidate::reduce_sizes(const NamedSizes& sizes) try {
   Subject reduced = subject_;
   reduced.buffer_limit = max_buffer_bytes;
-  std::erase_if(reduced.settings.arguments, [&](const Given& argument) { return sizes.contains(argument_name(argument)); });
+  std::erase_if(reduced.settings.arguments,
+                [&](const Given& argument) { return sizes.contains(argument_name(argument)); });
   for (Given& argument : arguments_for(sizes)) reduced.settings.arguments.push_back(std::move(argument));
   Attempt attempt = first_attempt(reduced, false);
   if (attempt.trials.empty()) return false;
@@ -162,7 +168,8 @@ void KernelCandidate::sample_requested_size() {
     }
   }
   const bool follows = leader_ != nullptr && leader_->timed_;
-  timed_ = follows ? Follower(recipe, signature, leader_->attempt_.recipe, leader_->subject_.signature()).follow(*leader_->timed_)
+  timed_ = follows ? Follower(recipe, signature, leader_->attempt_.recipe, leader_->subject_.signature())
+                         .follow(*leader_->timed_)
                    : make_trial(recipe, signature, requested_->trials.front().scale);
   if (!timed_) timed_ = requested_->trials.front();
   timed_->plan.inputs = {requested_->trials.front().plan.inputs.front()};
@@ -196,7 +203,8 @@ void KernelCandidate::sample_timed_size() {
     if (!is_grid_plausible(attempt_.recipe, *timed_)) return false;
     const bool is_in_buffer = buffer_of(finding, attempt_.recipe, subject_.signature()) != nullptr;
     return finding.kind == FindingKind::index_overflow ||
-           (inputs_are_right && is_in_buffer && (finding.kind == FindingKind::out_of_bounds || finding.kind == FindingKind::race));
+           (inputs_are_right && is_in_buffer &&
+            (finding.kind == FindingKind::out_of_bounds || finding.kind == FindingKind::race));
   };
   add_inferred_sample(sample(session_, *timed_, quick_sample_budget), timed_->summary, is_certain, result_);
   if (has_error(result_.findings)) result_.settings = settings_of(*timed_, attempt_.recipe, subject_.signature());

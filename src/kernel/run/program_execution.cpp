@@ -9,9 +9,9 @@
 #include "kernel/run/program_diagnosis.hpp"
 #include "kernel/run/program_mutation.hpp"
 #include "kernel/run/program_verdict.hpp"
+#include "kernel/run/sampled_result.hpp"
 #include "kernel/run/unchecked_parts.hpp"
 #include "target/toolchains/hipcc.hpp"
-#include "kernel/run/sampled_result.hpp"
 
 namespace warpgauge::kernel {
 namespace {

@@ -65,8 +65,8 @@ RunnerOutcome call_runner(target::Session& session, const std::vector<std::strin
                         .counted = std::move(engine.launches),
                         .extents = std::move(engine.extents),
                         .estimate = std::move(engine.estimate),
-.sample = std::move(engine.sample),
-.not_checked = std::move(engine.not_checked)};
+                        .sample = std::move(engine.sample),
+                        .not_checked = std::move(engine.not_checked)};
   // The runner's buffers are not the user's to free.
   std::erase_if(outcome.findings, [](const Finding& finding) { return finding.kind == FindingKind::leak; });
   bool finished = false;

@@ -18,7 +18,7 @@ struct RunnerOutcome {
   std::size_t last_case = 0;                       ///< The case that was running when the process ended.
   std::vector<LaunchRecord> counted;               ///< From the engine.
   std::vector<std::vector<Extent>> extents;        ///< The accessed ranges of each launch, if they were measured.
-  std::optional<Estimate> estimate;  ///< Of the first launch, if it was asked for.
+  std::optional<Estimate> estimate;                ///< Of the first launch, if it was asked for.
   std::optional<SampleRecord> sample;
   std::map<std::size_t, protocol::Record> timings, resources;  ///< By case.
   std::vector<std::string> not_checked;                        ///< What the engine's checks had to leave out.
@@ -30,7 +30,7 @@ struct RunnerOptions {
   /// On the engine: gives each buffer `extent_margin_bytes` of room on both sides, and reports what was accessed.
   bool measures_extents = false;
   std::map<std::string, std::string> engine_variables;  ///< These override what the settings would give the engine.
-  bool estimates = false;           ///< On the engine: applies the cost model to the first launch.
+  bool estimates = false;                               ///< On the engine: applies the cost model to the first launch.
   std::uint64_t sample_budget = 0;  ///< On the engine: if not 0, samples each launch with this many instructions.
 };
 

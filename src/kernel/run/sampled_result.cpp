@@ -14,7 +14,8 @@ namespace {
 std::string at_size(const CaseSummary& size) { return size.scalars.empty() ? "" : " at " + scalars_text(size); }
 
 void add_sample(SampledOutcome& outcome, const CaseSummary& size, TestResult& result) {
-  if (outcome.sample && outcome.sample->size.blocks_run < outcome.sample->size.blocks) result.sampled = outcome.sample->size;
+  if (outcome.sample && outcome.sample->size.blocks_run < outcome.sample->size.blocks)
+    result.sampled = outcome.sample->size;
   if (outcome.estimate) set_estimate(std::move(*outcome.estimate), size, result);
   add_new(result.findings, outcome.findings);
 }
@@ -43,7 +44,8 @@ void set_estimate(Estimate estimate, const CaseSummary& size, TestResult& result
 void add_inferred_sample(SampledOutcome outcome, const CaseSummary& size,
                          const std::function<bool(const Finding&)>& is_certain, TestResult& result) {
   if (const std::string why = outcome.why_unusable(); !why.empty())
-    return result.not_checked.push_back(fmt::format("the size that a GPU would time ({}): {}", scalars_text(size), why));
+    return result.not_checked.push_back(
+        fmt::format("the size that a GPU would time ({}): {}", scalars_text(size), why));
   std::erase_if(outcome.findings, [](const Finding& finding) { return finding.severity != Severity::error; });
   if (!outcome.findings.empty()) outcome.estimate.reset();
   for (Finding& finding : outcome.findings) {
@@ -56,14 +58,15 @@ void add_inferred_sample(SampledOutcome outcome, const CaseSummary& size,
   add_sample(outcome, size, result);
 }
 
-void add_requested_sample(SampledOutcome outcome, CaseSummary size, const std::function<bool(const Finding&)>& is_certain,
-                          TestResult& result) {
+void add_requested_sample(SampledOutcome outcome, CaseSummary size,
+                          const std::function<bool(const Finding&)>& is_certain, TestResult& result) {
   size.sampled = true;
   result.cases.push_back(size);
   if (const std::string why = outcome.why_unusable(); !why.empty()) {
-    return result.findings.push_back({.kind = FindingKind::inconclusive,
-                                      .message = "the launch is too large to run whole, and cannot be sampled: " + why,
-                                      .hint = "give smaller sizes with --arg, or add --sampling never and a long --timeout"});
+    return result.findings.push_back(
+        {.kind = FindingKind::inconclusive,
+         .message = "the launch is too large to run whole, and cannot be sampled: " + why,
+         .hint = "give smaller sizes with --arg, or add --sampling never and a long --timeout"});
   }
   for (Finding& finding : outcome.findings) {
     if (finding.severity != Severity::error || is_certain(finding)) continue;
@@ -74,9 +77,9 @@ void add_requested_sample(SampledOutcome outcome, CaseSummary size, const std::f
   }
   add_sample(outcome, size, result);
   if (result.sampled) {
-    result.not_checked.push_back(fmt::format("{} of the {} blocks{}: the launch was sampled, so its values were not compared",
-                                             result.sampled->blocks - result.sampled->blocks_run, result.sampled->blocks,
-                                             at_size(size)));
+    result.not_checked.push_back(
+        fmt::format("{} of the {} blocks{}: the launch was sampled, so its values were not compared",
+                    result.sampled->blocks - result.sampled->blocks_run, result.sampled->blocks, at_size(size)));
   } else {
     result.not_checked.push_back(fmt::format("values{}: the launch is too large to compare them", at_size(size)));
   }

@@ -26,14 +26,14 @@ struct SampledOutcome {
 /// Makes this the result's estimate. An earlier one, of a smaller launch, becomes its `small_estimate`.
 void set_estimate(Estimate estimate, const CaseSummary& size, TestResult& result);
 
-/// Adds the outcome of a launch at the size that a GPU would time, which warpgauge chose. A fault there fails the kernel
-/// only if `is_certain` says that no guess can have caused it. Any other is a warning.
+/// Adds the outcome of a launch at the size that a GPU would time, which warpgauge chose. A fault there fails the
+/// kernel only if `is_certain` says that no guess can have caused it. Any other is a warning.
 void add_inferred_sample(SampledOutcome outcome, const CaseSummary& size,
                          const std::function<bool(const Finding&)>& is_certain, TestResult& result);
 
 /// Adds the outcome of a launch at the size that the user gave. A fault that is not certain withholds the verdict.
-void add_requested_sample(SampledOutcome outcome, CaseSummary size, const std::function<bool(const Finding&)>& is_certain,
-                          TestResult& result);
+void add_requested_sample(SampledOutcome outcome, CaseSummary size,
+                          const std::function<bool(const Finding&)>& is_certain, TestResult& result);
 
 /// "N=4096 K=512"
 std::string scalars_text(const CaseSummary& size);

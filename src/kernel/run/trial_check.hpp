@@ -13,7 +13,7 @@ struct Attempt {
   Recipe recipe;
   std::vector<Trial> trials;
   std::optional<std::size_t> failed;  ///< The index of the trial that failed.
-  TestResult result;                  ///< Only its findings, cases, tolerances, launches, estimate and omissions are filled.
+  TestResult result;  ///< Only its findings, cases, tolerances, launches, estimate and omissions are filled.
   std::optional<Finding> reference_failure;  ///< Set if a reference kernel also fails on that trial's inputs.
   bool is_idle = false;  ///< The kernel can write, yet no launch of the first trial changed a buffer.
 

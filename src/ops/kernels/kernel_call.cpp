@@ -9,9 +9,9 @@
 #include "ops/targets/checkup.hpp"
 #include "replaced_tools/magpie_kernel_config.hpp"
 #include "report/text/bill_text.hpp"
+#include "report/text/estimate_text.hpp"
 #include "report/text/ranking_text.hpp"
 #include "report/text/test_text.hpp"
-#include "report/text/estimate_text.hpp"
 
 namespace warpgauge::ops {
 namespace {
@@ -121,7 +121,8 @@ kernel::TestRequest KernelCall::make_request(const Context& context) {
   }
   if (context.is_for_agent) outputs_.drop_default_folder();
   outputs_.check();
-  kernel::TestRequest request{sweep_.expand(files, flags_), !is_test() && !no_perf_, mutate_, sweep_.times_all, false, context.progress};
+  kernel::TestRequest request{
+      sweep_.expand(files, flags_), !is_test() && !no_perf_, mutate_, sweep_.times_all, false, context.progress};
   if (!program_arguments_.empty()) kernel::require_a_program(request);
   return request;
 }

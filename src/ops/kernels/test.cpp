@@ -39,8 +39,7 @@ class Test : public Operation {
     const auto by_counters = [](const Ranking& ranking) { return ranking.basis == Basis::counters; };
     if (limits_.slowdown && !limits_.growth &&
         std::any_of(report.rankings.begin(), report.rankings.end(), by_counters)) {
-      context.warn(
-          "with no GPU there is no time for --max-slowdown, so the estimate was gated, as by --max-growth 5%");
+      context.warn("with no GPU there is no time for --max-slowdown, so the estimate was gated, as by --max-growth 5%");
     }
     return call_.finish(std::move(report), context.style, context, json);
   }

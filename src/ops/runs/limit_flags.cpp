@@ -25,7 +25,7 @@ Parameters LimitFlags::parameters() {
            "Fail if a time, a rate or a logged metric is worse by more than this (default: 5%)"},
           {"max-growth", &growth, "PERCENT",
            "With no GPU, fail if the estimated time grew by more than this, and by more than the cost model's error "
-"(default: 5%)"}};
+           "(default: 5%)"}};
 }
 
 kernel::Limits LimitFlags::limits() const {

@@ -44,10 +44,12 @@ std::string kernel_listing(const Style& style, const KernelEstimate& kernel) {
       const double share = line.resources[resource] / kernel.resources[resource];
       row.push_back({share < least_share ? "" : fmt::format("{:.0f}%", 100 * share)});
     }
-    if (std::any_of(row.begin() + 1, row.end(), [](const Cell& cell) { return !cell.text.empty(); })) rows.push_back(std::move(row));
+    if (std::any_of(row.begin() + 1, row.end(), [](const Cell& cell) { return !cell.text.empty(); }))
+      rows.push_back(std::move(row));
   }
-  std::string text = fmt::format("  estimate for {}{}: {}\n", kernel.calls == 1 ? "" : fmt::format("{} launches of ", kernel.calls),
-                                 printable(kernel_display_name(kernel.kernel)), duration_text(kernel.time_ns));
+  std::string text =
+      fmt::format("  estimate for {}{}: {}\n", kernel.calls == 1 ? "" : fmt::format("{} launches of ", kernel.calls),
+                  printable(kernel_display_name(kernel.kernel)), duration_text(kernel.time_ns));
   const std::string columns = table(style, rows, 1);
   for (const std::string_view row : split_lines(columns)) text += fmt::format("    {}\n", row);
   return text;
@@ -86,8 +88,9 @@ std::string gpu_comparison(const Style& style, const KernelReport& report) {
     if (std::ranges::count(gpus, gpu) == 0) gpus.push_back(gpu);
     if (std::ranges::count(candidates, candidate) == 0) candidates.push_back(candidate);
     const std::optional<Estimate>& estimate = result.estimate;
-    cells[{candidate, gpu}] = estimate ? fmt::format("{} ({})", duration_text(estimate->time_ns()), name_of(estimate->bound_by()))
-                                       : name_of(result.verdict());
+    cells[{candidate, gpu}] =
+        estimate ? fmt::format("{} ({})", duration_text(estimate->time_ns()), name_of(estimate->bound_by()))
+                 : name_of(result.verdict());
   }
   // Files that each name another GPU are not being compared across GPUs.
   if (cells.size() == candidates.size()) return {};
@@ -97,7 +100,8 @@ std::string gpu_comparison(const Style& style, const KernelReport& report) {
     rows.push_back({{candidate}});
     for (const std::string& gpu : gpus) rows.back().push_back({cells[{candidate, gpu}]});
   }
-  return style.paint(Colour::bold, "Estimated times and their limits, which are not measurements") + "\n" + table(style, rows, 1);
+  return style.paint(Colour::bold, "Estimated times and their limits, which are not measurements") + "\n" +
+         table(style, rows, 1);
 }
 
 }  // namespace warpgauge::report

@@ -43,9 +43,8 @@ std::string notes_text(const Style& style, const std::string& heading, const std
 std::vector<std::vector<Cell>> ranking_rows(const Ranking& ranking) {
   const bool by_counters = ranking.basis == Basis::counters;
   std::vector<Cell> heading = {{"Rank"}, {"Candidate"}, {"Status"}};
-  for (const char* column : by_counters
-                                ? std::vector{"Estimate", "Estimated speed-up", "Limited by"}
-                                : std::vector{"Median", "Speed-up", "95%", "Answer"}) {
+  for (const char* column : by_counters ? std::vector{"Estimate", "Estimated speed-up", "Limited by"}
+                                        : std::vector{"Median", "Speed-up", "95%", "Answer"}) {
     heading.push_back({column});
   }
   std::vector<std::vector<Cell>> rows = {heading};
@@ -62,8 +61,8 @@ std::vector<std::vector<Cell>> ranking_rows(const Ranking& ranking) {
 std::string ranking_title(const Ranking& ranking) {
   constexpr std::array bases = {", by verdict alone", ", by estimates, which are not measurements",
                                 ", by the kernels' durations under the profiler", ", by time"};
-  return "Ranking on " + ranking.target + (ranking.gpu.empty() ? "" : " for the " + ranking.gpu) + (ranking.problem.empty() ? "" : " at " + ranking.problem) +
-         bases.at(static_cast<std::size_t>(ranking.basis));
+  return "Ranking on " + ranking.target + (ranking.gpu.empty() ? "" : " for the " + ranking.gpu) +
+         (ranking.problem.empty() ? "" : " at " + ranking.problem) + bases.at(static_cast<std::size_t>(ranking.basis));
 }
 
 std::string winner_sentence(const Ranking& ranking) {
@@ -98,8 +97,8 @@ std::vector<std::string> sweep_sentences(const std::vector<Ranking>& rankings) {
                                       series[i]->winner()->name));
     }
     if (series.size() > 1 && sentences.size() == before) {
-      sentences.push_back(fmt::format("On {} the winner does not change from {} to {}.", device,
-                                      series[0]->problem, series.back()->problem));
+      sentences.push_back(fmt::format("On {} the winner does not change from {} to {}.", device, series[0]->problem,
+                                      series.back()->problem));
     }
   }
   return sentences;
@@ -119,8 +118,10 @@ std::string rankings_text(const Style& style, const std::vector<Ranking>& rankin
       text += notes_text(style, standing.name + ", compared with the baseline:", standing.reasons);
     }
     if (!ranking.left_out.empty()) {
-      text += fmt::format("The {} variants without a time were left out, because the cost model expects them to be slower; "
-                          "--time-all times them too.\n", ranking.left_out.size());
+      text += fmt::format(
+          "The {} variants without a time were left out, because the cost model expects them to be slower; "
+          "--time-all times them too.\n",
+          ranking.left_out.size());
     }
     if (const std::string sentence = winner_sentence(ranking); !sentence.empty()) text += printable(sentence) + "\n";
     text += "\n";

@@ -6,9 +6,9 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "report/text/estimate_text.hpp"
 #include "report/text/hardware_counters_text.hpp"
 #include "report/text/source_text.hpp"
-#include "report/text/estimate_text.hpp"
 
 namespace warpgauge::report {
 namespace {
@@ -161,7 +161,9 @@ std::string result_text(const Style& style, const TestResult& result) {
   if (result.launches.size() == 1 && result.verdict() == Verdict::pass)
     text += fact(style, "counters", counters_text(result.launches[0].counters));
   if (result.sampled)
-    text += fact(style, "sampled", fmt::format("{} of the {} blocks of the largest launch", result.sampled->blocks_run, result.sampled->blocks));
+    text += fact(
+        style, "sampled",
+        fmt::format("{} of the {} blocks of the largest launch", result.sampled->blocks_run, result.sampled->blocks));
   if (result.estimate) text += fact(style, "estimate", estimate_summary(result));
   if (result.hardware_counters) text += hardware_counters_text(style, *result.hardware_counters);
   if (result.mutants) text += fact(style, "mutants", mutants_text(*result.mutants));

@@ -85,8 +85,8 @@ __global__ void slower_by_one_thread(const float* in, float* out, int n) {
 }
 
 // The refactorings of one elementwise kernel.
-#define ELEMENTWISE(name, ...)                                                        \
-  __global__ void name(const float* a, const float* b, float* out, int n) {           \
+#define ELEMENTWISE(name, ...)                                                     \
+  __global__ void name(const float* a, const float* b, float* out, int n) {        \
     EITHER(const int i = INDEX; if (i < n) out[i] = 2 * a[i] + b[i];, __VA_ARGS__) \
   }
 
@@ -99,7 +99,7 @@ ELEMENTWISE(same_wide_index, const size_t i = size_t(blockIdx.x) * blockDim.x + 
 ELEMENTWISE(same_helper, const int i = INDEX; if (i < n) out[i] = scaled_sum(a[i], b[i]);)
 ELEMENTWISE(same_call, const int i = INDEX; if (i < n) out[i] = called_sum(a[i], b[i]);)
 ELEMENTWISE(same_read_only_loads, const int i = INDEX; if (i < n) out[i] = 2 * __ldg(a + i) + __ldg(b + i);)
-ELEMENTWISE(same_pointers, const int i = INDEX; a += i; b += i; out += i; if (i < n) *out = *b + *a + *a;)
+ELEMENTWISE(same_pointers, const int i = INDEX; a += i; b += i; out += i; if (i < n) * out = *b + *a + *a;)
 ELEMENTWISE(same_more_guards, const int i = INDEX; if (a != nullptr && i >= 0 && i < n) out[i] = 2 * a[i] + b[i];)
 ELEMENTWISE(same_clamp, const int i = INDEX; if (i < n) out[i] = fminf(fmaxf(2 * a[i] + b[i], -1e9f), 1e9f);)
 ELEMENTWISE(same_unsigned_index, const unsigned i = INDEX; if (i < n) out[i] = fmaf(2, a[i], b[i]);)
@@ -131,7 +131,8 @@ __global__ void same_shuffle(const float* in, float* out, int n) {
 
 __global__ void same_flat_index(const float* in, float* out, int rows, int cols) {
   const int x = INDEX, y = blockIdx.y * blockDim.y + threadIdx.y;
-  if (EITHER(x < cols && y < rows, y < rows && unsigned(x) < cols)) out[y * cols + x] = in[EITHER(y * cols + x, size_t(y) * cols + x)];
+  if (EITHER(x < cols && y < rows, y < rows && unsigned(x) < cols))
+    out[y * cols + x] = in[EITHER(y * cols + x, size_t(y) * cols + x)];
 }
 
 // The refactorings of one tiled product.
@@ -159,12 +160,22 @@ __device__ void product(const float* a, const float* b, float* c, int n) {
 }
 
 // warpgauge: --block 16,16 --grid 'ceil(n/16),ceil(n/16)' --arg 'a=[n*n]' --arg 'b=[n*n]' --arg 'c=[n*n]' --arg n=256
-__global__ void same_larger_tile(const float* a, const float* b, float* c, int n) { product<EITHER(none, spare_row)>(a, b, c, n); }
+__global__ void same_larger_tile(const float* a, const float* b, float* c, int n) {
+  product<EITHER(none, spare_row)>(a, b, c, n);
+}
 // warpgauge: --block 16,16 --grid 'ceil(n/16),ceil(n/16)' --arg 'a=[n*n]' --arg 'b=[n*n]' --arg 'c=[n*n]' --arg n=256
-__global__ void same_load_order(const float* a, const float* b, float* c, int n) { product<EITHER(none, right_tile_first)>(a, b, c, n); }
+__global__ void same_load_order(const float* a, const float* b, float* c, int n) {
+  product<EITHER(none, right_tile_first)>(a, b, c, n);
+}
 // warpgauge: --block 16,16 --grid 'ceil(n/16),ceil(n/16)' --arg 'a=[n*n]' --arg 'b=[n*n]' --arg 'c=[n*n]' --arg n=256
-__global__ void same_two_sums(const float* a, const float* b, float* c, int n) { product<EITHER(none, two_sums)>(a, b, c, n); }
+__global__ void same_two_sums(const float* a, const float* b, float* c, int n) {
+  product<EITHER(none, two_sums)>(a, b, c, n);
+}
 // warpgauge: --block 16,16 --grid 'ceil(n/16),ceil(n/16)' --arg 'a=[n*n]' --arg 'b=[n*n]' --arg 'c=[n*n]' --arg n=256
-__global__ void same_warp_barrier(const float* a, const float* b, float* c, int n) { product<EITHER(none, extra_barrier)>(a, b, c, n); }
+__global__ void same_warp_barrier(const float* a, const float* b, float* c, int n) {
+  product<EITHER(none, extra_barrier)>(a, b, c, n);
+}
 // warpgauge: --block 16,16 --grid 'ceil(n/16),ceil(n/16)' --arg 'a=[n*n]' --arg 'b=[n*n]' --arg 'c=[n*n]' --arg n=256
-__global__ void same_reversed_sum(const float* a, const float* b, float* c, int n) { product<EITHER(none, reversed_sum)>(a, b, c, n); }
+__global__ void same_reversed_sum(const float* a, const float* b, float* c, int n) {
+  product<EITHER(none, reversed_sum)>(a, b, c, n);
+}

@@ -82,7 +82,10 @@ def job(bench):
 def test_a_regression_is_annotated_and_one_comment_is_kept_up_to_date(bench, job):
     failed = job.run()
     assert failed.returncode == 1, failed.stdout + failed.stderr
-    assert "::error file=kernels/a%2C b.cu,line=6,title=regression on cpu::the estimated time on the h100 grew" in failed.stdout
+    assert (
+        "::error file=kernels/a%2C b.cu,line=6,title=regression on cpu::the estimated time on the h100 grew"
+        in failed.stdout
+    )
     assert "regression" in (bench.folder / "GITHUB_STEP_SUMMARY").read_text()
     assert (bench.folder / "GITHUB_OUTPUT").read_text().startswith("verdict=fail\nresults=/")
     assert len(job.server.comments) == 121 and "regression" in job.server.comments[-1]["body"]

@@ -84,10 +84,19 @@ def test_slowdowns_fail_the_gate_and_their_fixes_and_refactorings_pass(bench):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("add<<<1, 1>>>(x, 1, 1); add<<<n / 256, 256>>>(x, n, 1);", "add<<<1, 1>>>(x, 1, 1); add<<<n / 256, 256>>>(x, n, 33);"),
+        (
+            "add<<<1, 1>>>(x, 1, 1); add<<<n / 256, 256>>>(x, n, 1);",
+            "add<<<1, 1>>>(x, 1, 1); add<<<n / 256, 256>>>(x, n, 33);",
+        ),
         ("add<<<n / 256, 256>>>(x, n, 1);", "add<<<1, 32>>>(x, n, 1);"),
-        ("add<<<n / 256, 256>>>(x, n, 1);", "for (int i = 0; i < 64; ++i) add<<<n / 256 / 64, 256>>>(x + i * n / 64, n / 64, 1);"),
-        ("add<<<n / 256, 256>>>(x, n, 1);", "add<<<n / 256, 256>>>(x, n, 1); cudaMemcpy(host, x, 4 * n, cudaMemcpyDeviceToHost);"),
+        (
+            "add<<<n / 256, 256>>>(x, n, 1);",
+            "for (int i = 0; i < 64; ++i) add<<<n / 256 / 64, 256>>>(x + i * n / 64, n / 64, 1);",
+        ),
+        (
+            "add<<<n / 256, 256>>>(x, n, 1);",
+            "add<<<n / 256, 256>>>(x, n, 1); cudaMemcpy(host, x, 4 * n, cudaMemcpyDeviceToHost);",
+        ),
     ],
     ids=["after a warm-up", "one warp", "many launches", "another copy"],
 )

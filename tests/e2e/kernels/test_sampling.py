@@ -18,7 +18,9 @@ def copy(index, guard="if (i < n)"):
 
 
 WIDE_INDEX = "size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;"
-COPY_REFERENCE = "#include <cstddef>\nvoid reference(const float* in, float* out, size_t n) { while (n--) out[n] = in[n]; }"
+COPY_REFERENCE = (
+    "#include <cstddef>\nvoid reference(const float* in, float* out, size_t n) { while (n--) out[n] = in[n]; }"
+)
 
 
 def test_every_kernel_gets_a_sampled_launch_at_the_size_that_a_gpu_times(bench):
@@ -143,7 +145,9 @@ def test_blocks_that_wait_for_earlier_ones_are_sampled_from_the_start(bench):
       if (blockIdx.x != 0) while (flags[blockIdx.x - 1] == 0) {}
       flags[blockIdx.x] = 1;
     }"""
-    answer = bench.test(source, "--arg=n=400000000", "--arg=flags=[n]:zeros", "--grid=n", "--block=32", "--checks=bounds")
+    answer = bench.test(
+        source, "--arg=n=400000000", "--arg=flags=[n]:zeros", "--grid=n", "--block=32", "--checks=bounds"
+    )
     assert answer.status == 0 and answer.result["sampled"]["blocks_run"] > 16, answer
 
 

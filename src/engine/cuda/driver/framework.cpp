@@ -148,7 +148,9 @@ void warpgaugeNameAllocation(unsigned long long pointer, const char* name, unsig
 }
 
 void warpgaugeFillOnAccess(unsigned long long pointer, WarpgaugeFill* fill, const void* context, bool may_discard) {
-  set_lazy_contents(pointer, {[=](std::uint64_t offset, std::span<std::byte> bytes) { fill(context, offset, bytes.size(), bytes.data()); },
+  set_lazy_contents(pointer, {[=](std::uint64_t offset, std::span<std::byte> bytes) {
+                                fill(context, offset, bytes.size(), bytes.data());
+                              },
                               may_discard});
 }
 

@@ -47,7 +47,7 @@ std::string_view string_at(std::string_view table, std::size_t offset) {
 /// The start of each attribute in a .nv.info section.
 struct AttributeHeader {
   static constexpr std::uint8_t sized_format = 4;       ///< EIFMT_SVAL
-  static constexpr std::uint8_t frame_size = 0x11;  ///< EIATTR_FRAME_SIZE
+  static constexpr std::uint8_t frame_size = 0x11;      ///< EIATTR_FRAME_SIZE
   static constexpr std::uint8_t register_count = 0x2f;  ///< EIATTR_REGCOUNT
 
   std::uint8_t format;
@@ -123,7 +123,8 @@ std::map<std::string, RegisterUse> register_counts_in(const char* cubin, std::op
     rest.remove_prefix(sizeof header + body.size());
     FunctionAttribute count{};
     const bool is_frame_size = header.attribute == AttributeHeader::frame_size;
-    if ((header.attribute != AttributeHeader::register_count && !is_frame_size) || body.size() != sizeof count) continue;
+    if ((header.attribute != AttributeHeader::register_count && !is_frame_size) || body.size() != sizeof count)
+      continue;
     std::memcpy(&count, body.data(), sizeof count);
     Elf64_Sym symbol{};
     if (count.symbol >= symbols.size() / sizeof symbol) continue;

@@ -43,37 +43,40 @@ function speedupChart(all) {
 
 function rankingCards(run) {
   const hasSeveralGpus = run.winners?.some(winner => winner.gpu);
-  return [...groupBy(run.ranking, row => [row.target, hasSeveralGpus && row.gpu, row.problem].filter(Boolean).join(', '))].map(
-      ([title, standings]) => {
-        const rows = standings.map(row => row.baseline ?
-                {...row, name: `${resultName(row)} (baseline)`, speedup: null, speedup_ci95: null, change: null} :
-                {...row, name: resultName(row)});
-        const counters = rows.some(row => row.counters) ?
-            ['global_load_sectors', 'global_store_sectors', 'shared_load_conflicts', 'warp_instructions'] :
-            [];
-        const hasEstimates = rows.some(row => row.estimated_speedup);
-        return card(`Ranking on ${title}`,
-            distinct(rows.flatMap(row => row.differences)).map(text => element('p', {class: 'warning'}, text)),
-            speedupChart(rows.filter(row => !row.baseline)),
-            faint(distinct(rows.map(row => row.no_speedup_reason).filter(Boolean)).join('; ')),
-            table(
-                [
-                  'Kernel', 'Verdict', 'Change', 'Median', 'Speedup', '95% interval',
-                  ...hasEstimates ? ['Estimate', 'Estimated speedup'] : [],
-...counters.map(key => key.replaceAll('_', ' '))
-                ],
-                rows.map(row => [`${row.rank}. ${row.name}`,
-                             {text: row.verdict, class: stateOf(row.verdict)},
-                             {text: row.change, class: changeClass(row.change)},
-                             duration(row.median_ns),
-                             speedupText(row),
-                             intervalText(row),
-                             ...hasEstimates ? [duration(row.estimated_ns), row.estimated_speedup && `${row.estimated_speedup.toFixed(2)}×`] : [],
-...counters.map(key => count(row.counters?.[key])),
-        ]),
-                3),
-            rows.flatMap(row => row.reasons.map(reason => faint(`${row.name}: ${reason}`))));
-      });
+  return [
+    ...groupBy(run.ranking, row => [row.target, hasSeveralGpus && row.gpu, row.problem].filter(Boolean).join(', '))
+  ].map(([title, standings]) => {
+    const rows = standings.map(row => row.baseline ?
+            {...row, name: `${resultName(row)} (baseline)`, speedup: null, speedup_ci95: null, change: null} :
+            {...row, name: resultName(row)});
+    const counters = rows.some(row => row.counters) ?
+        ['global_load_sectors', 'global_store_sectors', 'shared_load_conflicts', 'warp_instructions'] :
+        [];
+    const hasEstimates = rows.some(row => row.estimated_speedup);
+    return card(`Ranking on ${title}`,
+        distinct(rows.flatMap(row => row.differences)).map(text => element('p', {class: 'warning'}, text)),
+        speedupChart(rows.filter(row => !row.baseline)),
+        faint(distinct(rows.map(row => row.no_speedup_reason).filter(Boolean)).join('; ')),
+        table(
+            [
+              'Kernel', 'Verdict', 'Change', 'Median', 'Speedup', '95% interval',
+              ...hasEstimates ? ['Estimate', 'Estimated speedup'] : [], ...counters.map(key => key.replaceAll('_', ' '))
+            ],
+            rows.map(
+                row => [`${row.rank}. ${row.name}`,
+                    {text: row.verdict, class: stateOf(row.verdict)},
+                    {text: row.change, class: changeClass(row.change)},
+                    duration(row.median_ns),
+                    speedupText(row),
+                    intervalText(row),
+                    ...hasEstimates ?
+                        [duration(row.estimated_ns), row.estimated_speedup && `${row.estimated_speedup.toFixed(2)}×`] :
+                        [],
+                    ...counters.map(key => count(row.counters?.[key])),
+    ]),
+            3),
+        rows.flatMap(row => row.reasons.map(reason => faint(`${row.name}: ${reason}`))));
+  });
 }
 
 function changesCard(run) {

@@ -62,7 +62,11 @@ function kernelVerdict(run) {
 
 function resultsTable(results) {
   const hasEstimates = results.some(result => result.estimate);
-  return table(['Kernel', 'Target', 'Device', 'Verdict', 'Median', '95% interval', 'Mode', ...hasEstimates ? ['Estimate', 'Limited by'] : []],
+  return table(
+      [
+        'Kernel', 'Target', 'Device', 'Verdict', 'Median', '95% interval', 'Mode',
+        ...hasEstimates ? ['Estimate', 'Limited by'] : []
+      ],
       results.map(result => [resultName(result),
                       result.target,
                       result.device?.name,
@@ -71,7 +75,7 @@ function resultsTable(results) {
                                       {text: 'not timed', class: 'faint', title: result.no_timing_reason},
                       result.timing?.ci95_ns?.map(duration).join(' to '),
                       result.timing?.mode,
-...hasEstimates ? [estimateSummary(result.estimate), result.estimate?.bound_by] : [],
+                      ...hasEstimates ? [estimateSummary(result.estimate), result.estimate?.bound_by] : [],
   ]),
       4);
 }

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "engine/cuda/core/status.hpp"
-#include "ptx/module.hpp"
 #include "model/gpu_model.hpp"
+#include "ptx/module.hpp"
 
 namespace warpgauge::cuda {
 

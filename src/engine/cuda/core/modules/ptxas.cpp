@@ -105,7 +105,7 @@ void write_cached_count(const fs::path& file, const RegisterUse& count) try {
 }  // namespace
 
 RegisterUse count_registers_with_ptxas(const PtxPart& part, const std::string& kernel, int architecture,
-                                         bool is_relocatable) {
+                                       bool is_relocatable) {
   std::vector<std::string> command = split_words(part.ptxas_options).value_or(std::vector<std::string>());
   if (is_relocatable && !contains(part.ptxas_options, "--compile-only")) command.emplace_back("--compile-only");
   command.insert(command.begin(), {find_ptxas(), "-arch=" + target_for(part.text, architecture), "--entry", kernel});

@@ -11,6 +11,6 @@ namespace warpgauge::cuda {
 /// stack. With `is_relocatable`, the PTX may use symbols that it does not define. Throws an Error that says why there
 /// is no answer.
 RegisterUse count_registers_with_ptxas(const PtxPart& part, const std::string& kernel, int architecture,
-                                         bool is_relocatable);
+                                       bool is_relocatable);
 
 }  // namespace warpgauge::cuda

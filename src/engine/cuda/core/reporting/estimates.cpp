@@ -29,7 +29,8 @@ enum class Side { pageable, pinned, device };
 Side side_of(const Region& region, const engine::DeviceMemory& memory) {
   if (region.place == Region::Place::host) return Side::pageable;
   const auto allocation = memory.find(address_of(region.data));
-  const bool is_pinned = allocation && (allocation->kind == MemoryKind::pinned || allocation->kind == MemoryKind::registered);
+  const bool is_pinned =
+      allocation && (allocation->kind == MemoryKind::pinned || allocation->kind == MemoryKind::registered);
   return is_pinned ? Side::pinned : Side::device;
 }
 

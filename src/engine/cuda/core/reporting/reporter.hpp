@@ -1,8 +1,8 @@
 #pragma once
 
 #include <exception>
-#include <string>
 #include <memory>
+#include <string>
 
 #include "model/engine_report.hpp"
 

@@ -7,9 +7,9 @@
 #include "engine/cuda/core/modules/device_launches.hpp"
 #include "engine/cuda/core/profiling/observed_launch.hpp"
 #include "engine/cuda/core/profiling/observer.hpp"
+#include "engine/cuda/core/reporting/estimates.hpp"
 #include "engine/cuda/core/reporting/reporter.hpp"
 #include "engine/cuda/core/streams/graph.hpp"
-#include "engine/cuda/core/reporting/estimates.hpp"
 
 namespace warpgauge::cuda {
 namespace {

@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "engine/cuda/core/profiling/observer.hpp"
+#include "engine/cuda/core/reporting/estimates.hpp"
 #include "engine/cuda/core/reporting/reporter.hpp"
 #include "engine/cuda/core/streams/executor.hpp"
-#include "engine/cuda/core/reporting/estimates.hpp"
 
 namespace warpgauge::cuda {
 

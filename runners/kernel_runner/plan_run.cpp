@@ -2,6 +2,8 @@
 
 #include <deque>
 #include <fstream>
+#include <functional>
+
 #include <set>
 #include <sstream>
 
@@ -104,7 +106,8 @@ class PlanRun {
     for (std::size_t i = 0; i < timed.size(); ++i) {
       case_ = first + i;
       const auto& [timing, checked] = timed[i];
-      if (checked) report_launch(workloads[i], 0, *checked, initial_contents(workloads[i].shape, *checked));
+            if (checked) report_snapshot(workloads[i], *checked);
+
       report(timing);
       report_resources(workloads[i].shape);
     }
@@ -117,13 +120,20 @@ class PlanRun {
     const Workload workload = prepare(shape, pool);
     if (plan_.is_sampled) return launch_sample(workload);
     for (std::size_t launch = 0; launch < shape.inputs.size(); ++launch) {
-      Snapshot snapshot{shape.inputs[launch]};
-      const std::vector<std::string> initial = initial_contents(shape, snapshot);
-      for (std::size_t i = 0; i < initial.size(); ++i) workload.buffers[i]->upload(initial[i]);
+            // Only a hash of each input is kept, so that one buffer at a time is in the host's memory.
+      std::vector<std::size_t> hashes;
+      for (const protocol::BufferPlan& buffer : shape.buffers) {
+        const std::string initial = initial_content(buffer, shape.inputs[launch]);
+        workload.buffers[hashes.size()]->upload(initial);
+        hashes.push_back(std::hash<std::string>()(initial));
+      }
       workload.launch(workload.addresses());
       DRIVER(cuCtxSynchronize)();
-      for (const Buffer* buffer : workload.buffers) snapshot.contents.push_back(buffer->download());
-      report_launch(workload, launch, snapshot, initial);
+      report_launch(workload, launch, shape.inputs[launch], [&](std::size_t i) {
+        std::string content = workload.buffers[i]->download();
+        return std::hash<std::string>()(content) == hashes[i] ? std::nullopt : std::optional(std::move(content));
+      });
+
     }
   }
 
@@ -137,28 +147,30 @@ class PlanRun {
     DRIVER(cuCtxSynchronize)();
   }
 
-  static std::vector<std::string> initial_contents(const protocol::Case& shape, const Snapshot& snapshot) {
-    std::vector<std::string> contents;
-    contents.reserve(shape.buffers.size());
-    for (const auto& buffer : shape.buffers) contents.push_back(initial_content(buffer, snapshot.inputs));
-    return contents;
+    void report_snapshot(const Workload& workload, const Snapshot& snapshot) const {
+    report_launch(workload, 0, snapshot.inputs, [&](std::size_t i) {
+      const bool is_unchanged = snapshot.contents[i] == initial_content(workload.shape.buffers[i], snapshot.inputs);
+      return is_unchanged ? std::nullopt : std::optional(snapshot.contents[i]);
+    });
   }
 
-  void report_launch(const Workload& workload, std::size_t launch, const Snapshot& snapshot,
-                     const std::vector<std::string>& initial) const {
+  /// `output_of` returns a buffer's content if the launch changed it.
+  void report_launch(const Workload& workload, std::size_t launch, const protocol::Inputs& inputs,
+                     const std::function<std::optional<std::string>(std::size_t)>& output_of) const {
     std::vector<double> changed;
-    for (std::size_t i = 0; i < initial.size(); ++i) {
+    for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
       if (const auto offset = workload.buffers[i]->damaged_guard()) {
         report(Record("guard").set_number("buffer", i).set_number("offset", *offset));
       }
-      if (snapshot.contents[i] == initial[i]) continue;
+            const std::optional<std::string> output = output_of(i);
+      if (!output) continue;
       changed.push_back(i);
       const std::string path = folder_ + protocol::output_file(case_, launch, i);
-      if (!(std::ofstream(path, std::ios::binary) << snapshot.contents[i] << std::flush)) {
+      if (!(std::ofstream(path, std::ios::binary) << *output << std::flush)) {
         throw std::runtime_error("cannot write " + path);
       }
     }
-    report(inputs_record("launch", snapshot.inputs).set_number("index", launch).set_numbers("changed", changed));
+    report(inputs_record("launch", inputs).set_number("index", launch).set_numbers("changed", changed));
   }
 
   std::string folder_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <span>
 #include <tuple>
 #include <utility>
 
@@ -57,10 +58,10 @@ class KnownAlignment {
     if (operand.kind == OperandKind::variable) return std::min(variables_[operand.index], of_offset);
     if (operand.kind == OperandKind::symbol && symbols_.contains(operand.name))
       return std::min(symbols_.at(operand.name), of_offset);
-    return operand.kind == OperandKind::integer ? of_offset : 1;
+        return operand.kind == OperandKind::integer ? of_offset : 1;
   }
 
- private:
+
   [[nodiscard]] u32 of_result(const ptx::Instruction& instruction) const {
     const std::string& opcode = instruction.opcode;
     const std::vector<ptx::Operand>& operands = instruction.operands;
@@ -78,6 +79,7 @@ class KnownAlignment {
     return product(is_constant ? 1U << std::min<u64>(operands.back().value, 4) : 1);
   }
 
+   private:
   std::vector<u32> registers_, variables_;
   std::map<std::string, u32> symbols_;
 };
@@ -96,14 +98,18 @@ class MergeFinder {
     }
   }
 
-  void search(const BasicBlock& block) {
+    void search(const BasicBlock& block, bool is_loop) {
+    inductions_ = is_loop ? inductions_of(block) : std::map<u32, Induction>();
+        trip_count_ = is_loop && is_one_stretch(block) ? unrolled_trip_count(block) : 0;
+
+
     for (u32 i = block.begin; i < block.end; ++i) {
       const ptx::Instruction& instruction = function_.body[i];
       const bool loads = instruction.opcode == "ld";
       if (const u32 size = mergeable_size(instruction); size != 0) {
         if (std::exchange(are_loads_, loads) != loads) merge_all();
         add(i, instruction.operands[loads ? 1 : 0], size);
-      } else if (is_obstacle(instruction)) {
+      } else if (is_obstacle(instruction, are_loads_)) {
         merge_all();
       }
       // An address in this register now means another place.
@@ -120,6 +126,54 @@ class MergeFinder {
     std::map<s64, u32> instruction_at;  ///< By offset from the base.
   };
 
+    /// A register that is set once before a loop, and to which each iteration adds a constant.
+  struct Induction {
+    const ptx::Instruction* start = nullptr;
+    s64 step = 0;
+    u32 version = 0;  ///< Its version before the addition.
+  };
+
+  [[nodiscard]] std::map<u32, Induction> inductions_of(const BasicBlock& loop) const {
+    std::map<u32, Induction> inductions;
+    for (u32 i = loop.begin; i < loop.end; ++i) {
+      const ptx::Instruction& step = function_.body[i];
+      const std::vector<ptx::Operand>& operands = step.operands;
+      if (step.opcode != "add" || step.guard || operands.size() != 3 || operands[0].kind != OperandKind::reg ||
+          operands[1].kind != OperandKind::reg || operands[1].index != operands[0].index ||
+          operands[2].kind != OperandKind::integer)
+        continue;
+      const u32 reg = operands[0].index;
+      if (definitions_[reg].size() == 2 && definitions_[reg][0] < &function_.body[loop.begin])
+        inductions[reg] = {definitions_[reg][0], operands[2].value, versions_[reg]};
+    }
+    return inductions;
+  }
+
+    /// Returns whether nothing in the block keeps its loads, or else its stores, from merging.
+  [[nodiscard]] bool is_one_stretch(const BasicBlock& block) const {
+    const std::span body(&function_.body[block.begin], block.end - block.begin);
+    return std::ranges::none_of(body, [](const ptx::Instruction& each) { return is_obstacle(each, true); }) ||
+           std::ranges::none_of(body, [](const ptx::Instruction& each) { return is_obstacle(each, false); });
+  }
+
+  /// Returns 0 unless ptxas unrolls the loop completely.
+  [[nodiscard]] s64 unrolled_trip_count(const BasicBlock& loop) const {
+    constexpr s64 most_instructions = 300;
+    const std::optional<ptx::Operand>& guard = function_.body[loop.end - 1].guard;
+    if (function_.body[loop.begin].follows_nounroll || !guard || guard->kind != OperandKind::reg || !is_fixed(*guard))
+      return 0;
+    const ptx::Instruction& test = *definitions_[guard->index][0];
+    if (test.opcode != "setp" || test.operands.size() != 3 || test.operands[1].kind != OperandKind::reg ||
+        test.operands[2].kind != OperandKind::integer || !inductions_.contains(test.operands[1].index))
+      return 0;
+    const auto& [start, step, version] = inductions_.at(test.operands[1].index);
+    if (start->opcode != "mov" || start->operands.back().kind != OperandKind::integer) return 0;
+    const double trips =
+        (static_cast<double>(test.operands[2].value) - static_cast<double>(start->operands.back().value)) /
+        static_cast<double>(step);
+    return trips >= 1 && trips * (loop.end - loop.begin) <= most_instructions ? static_cast<s64>(trips) : 0;
+  }
+
   static u32 mergeable_size(const ptx::Instruction& instruction) {
     const bool loads = instruction.opcode == "ld";
     if ((!loads && instruction.opcode != "st") || instruction.operands.size() != 2 ||
@@ -133,10 +187,10 @@ class MergeFinder {
     return size < widest_access ? size : 0;
   }
 
-  [[nodiscard]] bool is_obstacle(const ptx::Instruction& instruction) const {
+  static bool is_obstacle(const ptx::Instruction& instruction, bool for_loads) {
     static constexpr auto ordering = std::to_array<std::string_view>(
         {"bar", "barrier", "membar", "fence", "mbarrier", "call", "atom", "red", "cp", "stmatrix", "wmma", "wgmma"});
-    const bool is_opposite = are_loads_ ? instruction.opcode == "st" : instruction.opcode.starts_with("ld");
+    const bool is_opposite = for_loads ? instruction.opcode == "st" : instruction.opcode.starts_with("ld");
     if (!is_opposite) return std::ranges::count(ordering, instruction.opcode) != 0;
     return !instruction.has("global") && !instruction.has("local") && !instruction.has("param") &&
            !instruction.has("const");
@@ -180,11 +234,29 @@ class MergeFinder {
 
   void merge_all() {
     for (auto& [key, group] : groups_) {
-      const u32 size = std::get<7>(key);
+            const auto& [kind, base, name, version, guard, guard_version, is_negated, size] = key;
+      const std::map<s64, u32> accesses = group.instruction_at;
       for (u32 width = group.alignment; width > size; width /= 2) merge(group.instruction_at, size, width);
+      const auto induction = kind == OperandKind::reg && guard == 0 ? inductions_.find(base) : inductions_.end();
+      if (induction != inductions_.end() && induction->second.version == version )
+        merge_iterations(accesses, size, induction->second);
     }
     groups_.clear();
   }
+
+  /// Widens the accesses that move on by their own width in each iteration, and so fill an aligned window in a few.
+  void merge_iterations(const std::map<s64, u32>& accesses, u32 size, const Induction& base) {
+    for (const auto& [offset, instruction] : accesses) {
+      SharedMerging::Outcome& outcome = outcomes_[instruction];
+      const u32 own_width = std::max<u32>(outcome.merged_size, size);
+      if (outcome.is_absorbed || base.step != own_width || trip_count_ == 0) continue;
+      const u32 width = std::min({alignment_.of_result(*base.start), alignment_of_number(offset & ~(base.step - 1)),
+                                  alignment_of_number(trip_count_ * base.step)});
+      if (width > own_width)
+        outcome = {.merged_size = static_cast<u8>(width), .merged_iterations = static_cast<u8>(width / own_width)};
+    }
+  }
+
 
   /// Merges the accesses that fill an aligned window of `width` bytes, and removes them from `instruction_at`.
   void merge(std::map<s64, u32>& instruction_at, u32 size, u32 width) {
@@ -211,7 +283,10 @@ class MergeFinder {
   std::vector<u32> versions_ = std::vector<u32>(definitions_.size());
   std::unordered_map<u32, SharedMerging::Outcome>& outcomes_;
   std::map<GroupKey, Group> groups_;
-  bool are_loads_ = true;
+    bool are_loads_ = true;
+  std::map<u32, Induction> inductions_;  ///< By register, if the current block is a loop.
+  s64 trip_count_ = 0;
+
 };
 
 }  // namespace
@@ -220,7 +295,13 @@ SharedMerging::SharedMerging(const ptx::Module& module, const ptx::Function& fun
   const auto is_shared = [](const ptx::Instruction& each) { return each.has("shared") || each.has("shared::cta"); };
   if (std::ranges::none_of(function.body, is_shared)) return;
   MergeFinder finder(module, function, outcomes_);
-  for (const u32 block : flow.order) finder.search(flow.blocks[block]);
+      for (const u32 block : flow.order) {
+    const auto leads_back = [&](u32 next) {
+      const BasicBlock& latch = flow.blocks[next];
+      return next == block || (latch.begin == latch.end && latch.successors == std::vector{block});
+    };
+    finder.search(flow.blocks[block], std::ranges::any_of(flow.blocks[block].successors, leads_back));
+  }
 }
 
 SharedMerging::Outcome SharedMerging::of(u32 instruction) const {

@@ -9,6 +9,9 @@
 //   each shared variable, and how many low bits of a register are zero.
 // - Three loads of an aligned group of four words are enough. Stores must cover every byte.
 // - Nothing merges across a branch, a barrier, or a shared access in the other direction.
+// - A loop of one basic block with a constant trip count is unrolled if that takes up to about 300 instructions. The
+//   accesses of its iterations then merge too.
+
 
 #include <unordered_map>
 
@@ -22,6 +25,8 @@ class SharedMerging {
   struct Outcome {
     u8 merged_size = 0;        ///< For the first access of a group, the bytes per lane of the whole group.
     bool is_absorbed = false;  ///< An earlier access of its group stands for it.
+    u8 merged_iterations = 1;  ///< How many iterations of an unrolled loop share one access.
+
   };
 
   SharedMerging(const ptx::Module& module, const ptx::Function& function, const ControlFlow& flow);

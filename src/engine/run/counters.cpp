@@ -66,12 +66,12 @@ void add_site(const SourceInstruction& source, CounterSite::Kind kind, const Sit
       counters.global_store_sectors += counts.cost;
       break;
     case CounterSite::Kind::shared_load:
-      counters.shared_load_requests += counts.executions;
-      counters.shared_load_conflicts += counts.cost;
+      counters.shared_load_requests += counts.executions / source.merged_iterations;
+      counters.shared_load_conflicts += counts.cost / source.merged_iterations;
       break;
     case CounterSite::Kind::shared_store:
-      counters.shared_store_requests += counts.executions;
-      counters.shared_store_conflicts += counts.cost;
+      counters.shared_store_requests += counts.executions / source.merged_iterations;
+      counters.shared_store_conflicts += counts.cost / source.merged_iterations;
       break;
     case CounterSite::Kind::atomic:
       counters.atomic_requests += counts.executions;

@@ -219,15 +219,15 @@ class BufferJudge {
         return;
       }
     }
-    check_strength({comparison.tolerances, {}, comparison.forbidden});
+    check_strength({.tolerances = comparison.tolerances, .forbidden = comparison.forbidden, .stops_at_first = true});
   }
 
   /// Returns whether the kernel wrote the same elements as the reference, but in a different order.
   [[nodiscard]] bool is_reordering(const Observation& launch) const {
-    const auto sorted_elements = [&](const std::string& bytes) {
+    const auto sorted_elements = [&](const Content& bytes) {
       std::vector<std::string_view> elements;
       for (std::size_t at = 0; at < bytes.size(); at += role_.element.size)
-        elements.push_back(std::string_view(bytes).substr(at, role_.element.size));
+        elements.emplace_back(bytes.at(at), role_.element.size);
       std::ranges::sort(elements);
       return elements;
     };
@@ -267,7 +267,7 @@ class BufferJudge {
         return !compare({role_.element, impostor_for(launch)}, values(launch.expected), comparison);
       });
     };
-    const std::string zeros(bytes(buffer_), '\0');
+    const Content zeros(std::string(bytes(buffer_), '\0'));
     std::string impostor = passes([&](const Observation&) -> auto& { return zeros; }) ? "all zeros" : "";
     for (std::size_t i = 0; i < roles_.size() && impostor.empty(); ++i) {
       const BufferRole& input = roles_[i];

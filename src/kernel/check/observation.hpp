@@ -1,14 +1,15 @@
 #pragma once
 
-#include <string>
+
 #include <vector>
 
+#include "kernel/check/content.hpp"
 #include "protocol/plan.hpp"
 
 namespace warpgauge::kernel {
 
 /// The bytes of each buffer of a trial.
-using Contents = std::vector<std::string>;
+using Contents = std::vector<Content>;
 
 /// One checked launch.
 struct Observation {

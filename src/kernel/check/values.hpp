@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstring>
-#include <string>
 
+
+#include "kernel/check/content.hpp"
 #include "protocol/scalar.hpp"
 
 namespace warpgauge::kernel {
@@ -10,7 +11,7 @@ namespace warpgauge::kernel {
 /// A buffer's bytes as one flat sequence of numbers: element after element, field after field.
 class Values {
  public:
-  Values(const protocol::Element& element, const std::string& bytes) : element_(element), bytes_(bytes) {}
+  Values(const protocol::Element& element, const Content& bytes) : element_(element), bytes_(bytes) {}
 
   [[nodiscard]] std::size_t size() const { return bytes_.size() / element_.size * element_.fields.size(); }
   [[nodiscard]] protocol::Scalar type(std::size_t index) const { return element_.fields[field(index)].type; }
@@ -18,6 +19,8 @@ class Values {
   double operator[](std::size_t index) const { return load(type(index), at(index)); }
 
   [[nodiscard]] bool has_bits_of(const Values& other, std::size_t index) const {
+        // A constant size lets the compiler compare the commonest type without a call.
+    if (type(index) == protocol::Scalar::f32) return std::memcmp(at(index), other.at(index), sizeof(float)) == 0;
     return std::memcmp(at(index), other.at(index), traits(type(index)).size) == 0;
   }
 
@@ -26,11 +29,11 @@ class Values {
 
   [[nodiscard]] const char* at(std::size_t index) const {
     const std::size_t element = is_plain() ? index : index / element_.fields.size();
-    return bytes_.data() + element * element_.size + element_.fields[field(index)].offset;
+    return bytes_.at(element * element_.size + element_.fields[field(index)].offset);
   }
 
   const protocol::Element& element_;
-  const std::string& bytes_;
+  const Content& bytes_;
 };
 
 }  // namespace warpgauge::kernel

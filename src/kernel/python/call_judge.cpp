@@ -83,23 +83,25 @@ std::vector<BufferRole> tensor_roles(const std::vector<CallPair>& calls, const s
 Contents contents_after(const CallRecord& call) {
   Contents contents;
   for (const auto* tensors : {&call.inputs, &call.outputs}) {
-    for (const TensorRecord& tensor : *tensors) contents.push_back(*tensor.after);
+    for (const TensorRecord& tensor : *tensors) contents.emplace_back(*tensor.after);
   }
   return contents;
 }
 
 /// fp8 values are compared bytewise, so an expected value is replaced by the actual one if the two are adjacent.
-void allow_for_fp8_rounding(const CallRecord& call, Observation& observation) {
+void allow_for_fp8_rounding(const CallRecord& call, Contents& expected_contents) {
   std::size_t index = 0;
   for (const auto* tensors : {&call.inputs, &call.outputs}) {
     for (const TensorRecord& tensor : *tensors) {
-      std::string& expected = observation.expected[index++];
+      Content& content = expected_contents[index++];
       if (!tensor.type.starts_with("float8_e4m3") && !tensor.type.starts_with("float8_e5m2")) continue;
+            std::string expected(content.at(0), content.size());
       // An input that the reference leaves alone must stay exactly as it is.
       if (tensors == &call.inputs && expected == *tensor.before) continue;
       for (std::size_t i = 0; i < std::min(expected.size(), tensor.after->size()); ++i) {
         if (are_fp8_neighbours(tensor.type, expected[i], (*tensor.after)[i])) expected[i] = (*tensor.after)[i];
       }
+      content = Content(std::move(expected));
     }
   }
 }
@@ -108,14 +110,15 @@ Observation observe(const CallPair& call) {
   Observation observation{.inputs = call.inputs, .actual = contents_after(*call.actual)};
   if (call.expected != nullptr) {
     observation.expected = contents_after(*call.expected);
-    allow_for_fp8_rounding(*call.actual, observation);
+    allow_for_fp8_rounding(*call.actual, observation.expected);
   }
   for (const TensorRecord& input : (call.expected != nullptr ? call.expected : call.actual)->inputs) {
-    observation.initial.push_back(*input.before);
+    observation.initial.emplace_back(*input.before);
   }
   for (const TensorRecord& output : call.actual->outputs) {
     const protocol::Element element = tensor_element(output.type);
-    observation.initial.push_back(
+    observation.initial.emplace_back(
+
         poison_content(element, output.after->size() / element.size, call.inputs.other_poison));
   }
   return observation;
@@ -145,7 +148,8 @@ double non_finite_share(const CallRecord& call) {
     for (const TensorRecord& tensor : *tensors) {
       const protocol::Element element = tensor_element(tensor.type);
       if (tensor.before == tensor.after || !is_float(element.fields[0].type)) continue;
-      const Values values(element, *tensor.after);
+      const Content content(*tensor.after);
+      const Values values(element, content);
       for (std::size_t i = 0; i < values.size(); ++i) count += std::isfinite(values[i]) ? 0 : 1;
       of += static_cast<double>(values.size());
     }

@@ -19,7 +19,7 @@ Observation fetch_launch(target::Machine& machine, const protocol::Case& shape, 
     if (!content || content->size() != launch.initial.at(buffer).size()) {
       throw environment_error("an output of the runner is missing or cut off", "check the free space in TMPDIR");
     }
-    launch.actual[buffer] = std::move(*content);
+    launch.actual[buffer] = Content(std::move(*content));
   }
   return launch;
 }

@@ -125,7 +125,7 @@ class ClassCheck {
   }
 
   /// Returns whether all of the reference's outputs are whole numbers that are too small to be whole by accident.
-  [[nodiscard]] bool is_whole(std::size_t buffer, const std::string& bytes) const {
+  [[nodiscard]] bool is_whole(std::size_t buffer, const Content& bytes) const {
     const Values values(roles_[buffer].element, bytes);
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (std::isnan(values[i])) continue;

@@ -209,6 +209,29 @@ def test_shared_loads_are_counted_as_ptxas_merges_them(bench, read, requests, co
     assert (counters["shared_load_requests"], counters["shared_load_conflicts"]) == (2 * requests, 2 * conflicts)
 
 
+@pytest.mark.parametrize(("pragma", "requests"), [("", 8 + 16), ("#pragma unroll 1", 8 + 64)])
+def test_shared_loads_merge_across_the_iterations_that_ptxas_unrolls(bench, pragma, requests):
+    source = f"""// warpgauge: --grid 1 --block 64 --arg 'out=[512]' --arg rounds=1
+__global__ void products(float* out, int rounds) {{
+  __shared__ float left[128], right[512];
+  const unsigned t = threadIdx.x;
+  float sums[8] = {{}};
+  for (unsigned round = 0; round < rounds; ++round) {{
+    left[t] = left[t + 64] = t + round;
+    for (int k = 0; k < 8; ++k) right[k * 64 + t] = k + round;
+    __syncthreads();
+    {pragma}
+    for (unsigned k = 0; k < 8; ++k) {{
+      const float factor = right[k * 64 + t];
+      for (unsigned row = 0; row < 8; ++row) sums[row] += left[(t / 32 * 8 + row) * 8 + k] * factor;
+    }}
+    __syncthreads();
+  }}
+  for (int row = 0; row < 8; ++row) out[row * 64 + t] = sums[row];
+}}"""
+    assert bench.test(source).result["counters"]["shared_load_requests"] == 2 * requests
+
+
 def test_a_padding_is_suggested_only_if_it_removes_the_recorded_conflicts(bench):
     hint = finding(bench.test(shared_reader("float tile[32][32]", "tile[t][0]")).result, "bank-conflict")["hint"]
     assert "pad tile with 4 bytes after every 128 bytes" in hint and "removed all" in hint

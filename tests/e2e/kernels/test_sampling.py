@@ -23,6 +23,15 @@ COPY_REFERENCE = (
 )
 
 
+def peak_mebibytes(bench, *flags):
+    """Tests a kernel that passes. Its build must be cached, so that the compiler's memory does not count."""
+    command = [PROGRAM, "test", "kernel.cu", *flags]
+    process = subprocess.Popen(command, cwd=bench.folder, env=bench.environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss / 1024
+
+
 def test_every_kernel_gets_a_sampled_launch_at_the_size_that_a_gpu_times(bench):
     result = bench.test(VECTOR_ADD).result
     assert result["sampled"]["blocks"] == (1 << 24) // 256 and 16 < result["sampled"]["blocks_run"] < 200
@@ -75,11 +84,19 @@ def test_an_overflow_that_only_a_guessed_grid_causes_does_not_fail(bench):
 def test_production_sizes_get_a_verdict_in_little_memory(bench, source, flags):
     bench.write("matmul_ref.cu", (EXAMPLES / "matmul_ref.cu").read_text())
     assert bench.test(source, *flags).result["sampled"]["blocks_run"] > 1
-    # The build is now cached, so the compiler's memory does not count.
-    command = [PROGRAM, "test", "kernel.cu", *flags]
-    process = subprocess.Popen(command, cwd=bench.folder, env=bench.environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0 and usage.ru_maxrss < 1 << 20
+    
+    assert peak_mebibytes(bench, *flags) < 1000
+
+
+def test_a_whole_launch_is_compared_in_little_more_memory_than_its_buffers(bench):
+    reference = "--reference=" + bench.write("reference.cpp", COPY_REFERENCE)
+    flags = reference, f"--arg=n={1 << 24}", "--checks=bounds"
+    wrong = bench.test(copy(WIDE_INDEX).replace("in[i]", "in[i] + (i == 12345678)"), *flags).result
+    assert "1 of 16777216 elements" in finding(wrong, "wrong-result")["message"]
+    assert "out[12345678]" in finding(wrong, "wrong-result")["message"]
+    bench.test(copy(WIDE_INDEX), reference, "--arg=n=1000")
+    assert peak_mebibytes(bench, *flags) < 2 * 128
+
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,8 @@ inline constexpr unsigned warp_size = 32;
 /// Bit i stands for lane i.
 using LaneMask = u32;
 inline constexpr LaneMask all_lanes = ~LaneMask{0};
+/// Bit i stands for warp i of a block.
+using WarpMask = u32;
 
 template <class T>
 using Lanes = std::array<T, warp_size>;
@@ -35,7 +37,14 @@ struct alignas(64) RegisterRow {
 constexpr LaneMask lane_bit(unsigned lane) { return LaneMask{1} << lane; }
 constexpr bool has_lane(LaneMask lanes, unsigned lane) { return ((lanes >> lane) & 1) != 0; }
 constexpr unsigned first_lane(LaneMask lanes) { return std::countr_zero(lanes); }
-constexpr unsigned lane_count(LaneMask lanes) { return lanes == all_lanes ? warp_size : std::popcount(lanes); }
+/// Most of the engine is compiled for any x86 CPU, where std::popcount() would be a call into the compiler's library.
+constexpr unsigned lane_count(LaneMask lanes) {
+  if (lanes == all_lanes) [[likely]]
+    return warp_size;
+  const u32 pairs = lanes - (lanes >> 1 & 0x55555555);
+  const u32 nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333);
+  return ((nibbles + (nibbles >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
 
 /// `for (unsigned lane : EachLane(mask))` visits the set bits in rising order.
 class EachLane {

@@ -69,12 +69,26 @@ class FootprintRecorder::Observer {
   void on(const event::Load& load) { add(load); }
   void on(const event::Store& store) { add(store); }
   void on(const event::Atomic& atomic) { add(atomic); }
+  void on(const event::LockstepPhase& phase) {
+    recorded_.clear();
+    for (const BlockAccess& access : phase.accesses) {
+      if (access.region->is_recorded) recorded_.push_back(&access);
+    }
+    for (const u32 index : phase.warp_order) {
+      for (const BlockAccess* access : recorded_) {
+        if (!has_lane(access->pattern->warps, index)) continue;
+        const MemoryAccess& described = access->op->info->access;
+        if (ByteSet* bytes = sets_of(phase.block.warps[index], *access->op, described, *access->region).bytes)
+          add_request(*bytes, access->request_of(index), described.size);
+      }
+    }
+  }
   void on(const event::BulkAccess& bulk) {
     const auto strength =
         bulk.kind == AccessKind::atomic ? MemoryAccess::Strength::atomic : MemoryAccess::Strength::weak;
     for (const MemorySpan& span : bulk.spans) {
       if (span.region->is_shared()) return;
-      if (!span.region->is_watched) continue;
+      if (!span.region->is_recorded) continue;
       if (ByteSet* bytes = sets_of(bulk.warp, bulk.op, {.kind = bulk.kind, .strength = strength}, *span.region).bytes)
         bytes->add(span.position(), span.position() + span.bytes);
     }
@@ -117,7 +131,7 @@ class FootprintRecorder::Observer {
   template <class Event>
   void add(const Event& event) {
     const Region& region = *event.request.region;
-    if (region.is_shared() || !region.is_watched) return;
+    if (region.is_shared() || !region.is_recorded) return;
     const Sets& sets = sets_of(event.warp, event.op, event.access, region);
     ByteSet* bytes = sets.bytes;
     if constexpr (std::is_same_v<Event, event::Store>) {
@@ -129,14 +143,17 @@ class FootprintRecorder::Observer {
   FootprintRecorder& recorder_;
   bool has_waited_ = false;
   std::array<Recent, 256> recent_;
+  std::vector<const BlockAccess*> recorded_;  ///< Those of the current phase.
 };
 
 void FootprintRecorder::prepare(const Grid& grid, Allocation& allocation) {
   const AllocationInfo& info = allocation.info;
   // The device heap and the engine's own variables pass between launches with no synchronization by the program.
   if (info.kind == MemoryKind::heap || info.base == grid.workspace || info.name.starts_with("__warpgauge")) return;
-  allocation.region.is_watched = true;
   const bool is_contended = is_contended_(info);
+  allocation.region.is_recorded = true;
+  // To be recognized as a rewrite, a store must be seen after the stores before it have been made.
+  allocation.region.is_watched |= is_contended;
   const std::lock_guard lock(mutex_);
   Watched& watched = watched_[info.base];
   if (watched.info.serial != info.serial) watched = {info, is_contended};

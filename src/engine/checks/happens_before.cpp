@@ -110,10 +110,14 @@ u64 HappensBefore::bytes() const {
          barrier_views_.size() * (sizeof(ThreadView) + 64);
 }
 
+u64 HappensBefore::first_block_of_cluster(u64 block) const {
+  return blocks_per_cluster_ == 1 ? block : block - block % blocks_per_cluster_;
+}
+
 void HappensBefore::enter_block(u64 block) {
   if (block_ != nullptr) parked_blocks_[block_number_] = std::move(block_);
   block_number_ = block;
-  first_of_cluster_ = blocks_per_cluster_ == 1 ? block : block - block % blocks_per_cluster_;
+  first_of_cluster_ = first_block_of_cluster(block);
   if (auto parked = parked_blocks_.extract(block)) {
     block_ = std::move(parked.mapped());
   } else {
@@ -125,8 +129,8 @@ AccessEpoch HappensBefore::current_epoch(u8 warp) const { return {now_, block_nu
 
 void HappensBefore::set_clock(const RaceLog& log, const RaceEvent& event) {
   block_->warps_with_clocks |= lane_bit(event.warp);
-  block_->ticks[event.warp] = static_cast<u32>(event.address);
-  if (event.offsets != RaceEvent::none) block_->clocks[event.warp] = log.clocks[event.offsets];
+  block_->ticks[event.warp] = static_cast<u32>(event.tick);
+  if (event.clock != RaceEvent::none) block_->clocks[event.warp] = log.clocks[event.clock];
 }
 
 HappensBefore::WarpOrder& HappensBefore::warp_order(u8 warp) {
@@ -377,7 +381,7 @@ HappensBefore::Publication HappensBefore::find_publication(const AccessEpoch& ea
                                                            const AcquiredReleases& known) const {
   constexpr int longest_search = 4096;
   if (known.latest() <= earlier.time) return {};
-  const auto releases = releases_.find(earlier.block - earlier.block % blocks_per_cluster_);
+  const auto releases = releases_.find(first_block_of_cluster(earlier.block));
   if (releases == releases_.end()) return {};
   auto release = std::partition_point(releases->second.begin(), releases->second.end(),
                                       [&](const Release& one) { return one.time <= earlier.time; });

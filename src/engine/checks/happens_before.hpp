@@ -135,6 +135,7 @@ class HappensBefore {
     explicit operator bool() const { return release != nullptr; }
   };
 
+  [[nodiscard]] u64 first_block_of_cluster(u64 block) const;
   WarpOrder& warp_order(u8 warp);
   void block_barrier();
   void synchronize_lanes(u8 warp, LaneMask lanes);

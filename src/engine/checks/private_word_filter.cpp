@@ -1,6 +1,7 @@
 #include "engine/checks/private_word_filter.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "engine/memory/shared_memory.hpp"
 #include "engine/options.hpp"
@@ -16,9 +17,39 @@ s64 offset_in_block(const RaceEvent& event, const SharedMemory& shared) {
   return shared.offset_of(*shared.region_near(event.address), event.address);
 }
 
+constexpr std::size_t max_remembered_log_bytes = 64 << 10;
+
+// Each lane of a Triton reduction stores the warp's result to the same word.
+bool may_repeat_value(const RaceLog& log, const RaceEvent& event) {
+  if (event.size != 4 || event.digests == RaceEvent::none || event.offsets == RaceEvent::none) return false;
+  return event.lanes == all_lanes && log.offsets[event.offsets][1] == 0;
+}
+
+template <class T>
+bool have_same_bytes(const std::vector<T>& a, const LogBuffer<T>& b) {
+  return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.begin(), a.size() * sizeof(T)) == 0);
+}
+
 }  // namespace
 
-bool PrivateWordFilter::all_private(const RaceLog& log, const SharedMemory& shared) {
+[[gnu::noinline]] bool PrivateWordFilter::all_private(const RaceLog& log, const SharedMemory& shared) {
+  if (log.events.empty()) return true;
+  const RaceEvent& last = log.events.back();
+  PassedLog& passed = passed_[mix(mix(reinterpret_cast<std::uintptr_t>(last.op), last.address), log.events.size())];
+  if (have_same_bytes(passed.events, log.events) && have_same_bytes(passed.offsets, log.offsets)) return true;
+  if (!claim_all(log, shared)) return false;
+  if (log.bytes() <= max_remembered_log_bytes && !depends_on_values(log)) {
+    passed.events.assign(log.events.begin(), log.events.end());
+    passed.offsets.assign(log.offsets.begin(), log.offsets.end());
+  }
+  return true;
+}
+
+[[gnu::noinline]] bool PrivateWordFilter::depends_on_values(const RaceLog& log) {
+  return std::ranges::any_of(log.events, [&](const RaceEvent& event) { return may_repeat_value(log, event); });
+}
+
+bool PrivateWordFilter::claim_all(const RaceLog& log, const SharedMemory& shared) {
   round_start_ += round_length;
   if (round_start_ == 0 || owners_.empty()) {
     owners_.assign(shared.contents().size() * warp_size, 0);
@@ -26,17 +57,12 @@ bool PrivateWordFilter::all_private(const RaceLog& log, const SharedMemory& shar
     round_start_ = round_length;
   }
   const auto is_access = [](const RaceEvent& event) { return event.kind == RaceEvent::Kind::access; };
-  // Each lane of a Triton reduction stores the warp's result to the same word.
-  const auto may_repeat = [&](const RaceEvent& event) {
-    if (event.size != 4 || event.digests == RaceEvent::none || event.offsets == RaceEvent::none) return false;
-    return event.lanes == all_lanes && log.offsets[event.offsets][1] == 0;
-  };
-  return std::all_of(
-             log.events.begin(), log.events.end(),
-             [&](const RaceEvent& event) {
-               return !is_access(event) || !event.traits.writes() ||
-                      (may_repeat(event) ? claim_for_value(log, event, shared) : claim<true>(log, event, shared));
-             }) &&
+  return std::all_of(log.events.begin(), log.events.end(),
+                     [&](const RaceEvent& event) {
+                       return !is_access(event) || !event.traits.writes() ||
+                              (may_repeat_value(log, event) ? claim_for_value(log, event, shared)
+                                                            : claim<true>(log, event, shared));
+                     }) &&
          std::all_of(log.events.begin(), log.events.end(), [&](const RaceEvent& event) {
            return !is_access(event) || event.traits.writes() || claim<false>(log, event, shared);
          });

@@ -20,7 +20,8 @@ constexpr std::pair<RaceDetector::Limit, const char*> history_limit_reasons[] = 
     {RaceDetector::readers_per_byte,
      "a write followed more readers than the race check remembers, with only a flag or a lock between them"}};
 
-void watch_for_races(Region& region) { region.can_race = region.is_watched = true; }
+// The filter and the detector both keep their buffers, unless the one in use holds more than this.
+constexpr u64 max_spare_history_bytes = u64{32} << 20;
 
 // Reads of a buffer that the kernel cannot write cannot race, which spares the check most reads.
 bool may_be_written(const Grid& grid, const Allocation& allocation) {
@@ -47,32 +48,53 @@ bool follows_from_a_race(const FindingSet::Key& key, const FindingSet& findings)
 }  // namespace
 
 void RaceCheck::GlobalLog::commit(const Grid& grid) {
-  check_.global_detector_.replay(log, grid, check_.global_findings_);
+  if (log.events.empty()) return;
+  check_.examine(log, grid);
   log.clear();
+}
+
+void RaceCheck::examine(const RaceLog& log, const Grid& grid) {
+  const auto replay = [&](const RaceLog& one) { global_detector_->replay(one, grid, global_findings_); };
+  if (needs_detector_) return replay(log);
+  const RaceArchive::Copy& copy = archive_.add(log);
+  const bool has_no_conflict = filter_.add(copy.events, copy.offsets);
+  const u64 bytes = filter_.bytes() + archive_.clock_bytes();
+  if (bytes > max_spare_history_bytes) global_detector_.reset();
+  // The archive and the detector are both in memory while the one is replayed into the other.
+  if (has_no_conflict && bytes <= budget_bytes_ / 2) return;
+  needs_detector_ = true;
+  if (!global_detector_) global_detector_ = std::make_unique<RaceDetector>();
+  global_detector_->reset(grid, budget_bytes_);
+  const bool frees_memory = archive_.capacity() + filter_.bytes() > max_spare_history_bytes;
+  if (frees_memory) filter_ = {};
+  archive_.drain(replay, frees_memory);
 }
 
 void RaceCheck::begin_launch(const Grid& grid) {
   // A sampled launch touches little of its buffers, however large they are.
   const u64 touched = grid.options.sample_budget != 0 ? u64{64} << 20 : grid.memory.used_bytes();
-  global_detector_.reset(grid, race_history_bytes(touched));
+  budget_bytes_ = race_history_bytes(touched);
+  needs_detector_ = false;
+  filter_.reset();
+  archive_.clear();
   global_findings_ = {};
   history_limits_ = 0;
 }
 
 void RaceCheck::prepare(const Grid& grid, Allocation& allocation) {
-  if (may_be_written(grid, allocation)) watch_for_races(allocation.region);
+  if (may_be_written(grid, allocation)) allocation.region.can_race = true;
 }
 
 void RaceCheck::observe_cluster(Cluster& cluster) {
   for (const auto& block : cluster.blocks) {
-    for (Region& region : block->shared.regions()) watch_for_races(region);
+    for (Region& region : block->shared.regions()) region.can_race = true;
   }
   cluster.add_observer<RaceRecorder>(*this, cluster);
 }
 
 void RaceCheck::end_launch(const Grid& grid, FindingSet& findings, LaunchResult& result) {
-  global_detector_.finish(grid, global_findings_);
-  const u8 limits = history_limits_ | global_detector_.limits_met();
+  if (needs_detector_) global_detector_->finish(grid, global_findings_);
+  const u8 limits = history_limits_ | (needs_detector_ ? global_detector_->limits_met() : 0);
   for (const auto& [limit, reason] : history_limit_reasons) {
     if ((limits & limit) != 0)
       result.not_checked.push_back("some races in " + kernel_display_name(grid.kernel.name) + ": " + reason);

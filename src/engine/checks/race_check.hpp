@@ -10,7 +10,8 @@
 //    shared memory and one for global memory. Buffers that the kernel cannot write are not logged at all.
 // 2. The shared log is examined at each __syncthreads(), since that orders everything before it. PrivateWordFilter
 //    first tests whether each written word was touched by only one thread, which settles most correct kernels cheaply.
-// 3. The global logs are examined in block order, as the scheduler commits each chunk of blocks.
+// 3. The global logs are examined in block order, as the scheduler commits each chunk of blocks. ConflictFilter first
+//    tests whether any two threads conflict at all. Until they do, the logs are only kept in a RaceArchive.
 // 4. A RaceDetector does the examining. It replays a log against shadow memory that holds the last accesses of each
 //    byte, and asks HappensBefore whether each conflicting pair is ordered.
 // 5. AsyncOperations reports accesses to memory that a cp.async is still using, and AsyncRaceDetector does the same for
@@ -22,6 +23,8 @@
 #include <atomic>
 
 #include "engine/check.hpp"
+#include "engine/checks/conflict_filter.hpp"
+#include "engine/checks/race_archive.hpp"
 #include "engine/checks/race_detector.hpp"
 
 namespace warpgauge::engine {
@@ -53,8 +56,15 @@ class RaceCheck final : public Check {
   }
 
  private:
+  void examine(const RaceLog& log, const Grid& grid);
+
   std::atomic<u8> history_limits_ = 0;
-  RaceDetector global_detector_;  ///< It keeps its buffers from one launch to the next.
+  u64 budget_bytes_ = 0;
+  bool needs_detector_ = false;  ///< The filter has given up on this launch.
+  // These keep their buffers from one launch to the next.
+  ConflictFilter filter_;
+  RaceArchive archive_;
+  std::unique_ptr<RaceDetector> global_detector_;
   FindingSet global_findings_;
 };
 

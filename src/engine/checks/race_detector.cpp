@@ -100,7 +100,7 @@ void RaceDetector::replay(const RaceLog& log, const Grid& grid, FindingSet& find
     } else if (event.kind == RaceEvent::Kind::clock) {
       happens_before_.set_clock(log, event);
     } else if (event.kind == RaceEvent::Kind::enter_block) {
-      happens_before_.enter_block(event.address);
+      happens_before_.enter_block(event.block);
     } else {
       happens_before_.apply(event);
     }
@@ -134,8 +134,8 @@ void RaceDetector::record(const RaceLog& log, const RaceEvent& event) {
   current_ = &access;
 
   const u32 size = event.size;
-  // A bulk copy has a size of 0. It is one range of bytes by one lane, and `offsets` holds its length.
-  if (size == 0) return record({event.address, event.address + event.offsets, first_lane(event.lanes)});
+  if (event.kind == RaceEvent::Kind::bulk_access)
+    return record({event.address, event.address + event.bulk_bytes, first_lane(event.lanes)});
   if (event.offsets == RaceEvent::none) {
     return record({event.address, event.address + u64{lane_count(event.lanes)} * size, first_lane(event.lanes)});
   }

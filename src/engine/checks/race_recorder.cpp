@@ -8,51 +8,38 @@ namespace {
 
 using Kind = RaceEvent::Kind;
 
-constexpr std::size_t max_shared_log_events = 8192;
+// The worker's backlog is looked at after this many events, or after so many entries that handlers have appended.
+constexpr u32 events_between_looks = 64;
+constexpr u32 direct_entries_between_looks = 1024;
 constexpr u64 shared_history_bytes = u64{8} << 20;
 
 // The older half of the writes that no thread has waited for is forgotten when there are this many.
 constexpr std::size_t max_pending_bulk_writes = 4096;
-
-// In a cluster of several blocks, cluster scope counts as device scope.
-bool is_within_block(const Warp& warp, Scope scope) {
-  return scope == Scope::block || (scope == Scope::cluster && warp.block.grid.blocks_per_cluster == 1);
-}
 
 u16 digest_of(const MemorySpan& span) {
   const std::string_view bytes(reinterpret_cast<const char*>(span.host()), span.bytes);
   return static_cast<u16>(mix(std::hash<std::string_view>()(bytes), span.address));
 }
 
-// The event is filled in place, because copying a struct that was just written field by field defeats store forwarding.
-void append(RaceLog& log, Kind kind, const Warp& warp, const Op& op, const MemoryAccess& access, const Request& request,
-            const ValueDigests* digests) {
-  RaceEvent& event = log.events.emplace_back();
-  event.kind = kind;
-  event.warp = static_cast<u8>(warp.index);
-  event.size = access.size;
-  AccessTraits traits{};
-  traits.kind = access.kind;
-  traits.strength = access.strength;
-  traits.block_scope = is_within_block(warp, access.scope);
-  traits.purpose = access.purpose;
-  event.traits = traits;
-  event.lanes = request.lanes;
-  event.address = request.origin;
-  event.op = warp.frame->depth == 0 ? &op : &warp.user_op(op);
-  if (!request.contiguous) {
-    event.offsets = static_cast<u32>(log.offsets.size());
-    log.offsets.push_back(*request.offsets);
-  }
-  if (digests != nullptr && kind == Kind::access) {
-    event.digests = static_cast<u32>(log.digests.size());
-    log.digests.push_back(*digests);
-  }
+void add_offsets(RaceLog& log, RaceEvent& event, const Request& request) {
+  if (request.contiguous) return;
+  event.offsets = log.offsets.size();
+  log.offsets.push_back(*request.offsets);
 }
 
-[[gnu::noinline]] void append_ordering_access(RaceLog& log, const Warp& warp, const Op& op, const MemoryAccess& access,
-                                              const Request& request) {
-  append(log, Kind::ordering_access, warp, op, access, request, nullptr);
+[[gnu::noinline]] void append_ordering_access(RaceLog& log, const RaceEvent& access, const Request& request) {
+  RaceEvent& event = log.events.push_back(access);
+  event.kind = Kind::ordering_access;
+  event.digests = RaceEvent::none;
+  add_offsets(log, event, request);
+}
+
+// A handler that finds any of a log's buffers full emits an event, so that this can make room again.
+void allow_direct_entries(RaceLog& log, u32 max_events) {
+  log.events.make_room();
+  log.offsets.make_room();
+  log.digests.make_room();
+  log.direct_limit = std::min(log.events.capacity(), max_events);
 }
 
 RaceEvent warp_event(Kind kind, const Warp& warp, LaneMask lanes, Address address = 0) {
@@ -65,9 +52,13 @@ RaceRecorder::RaceRecorder(RaceCheck& check, Cluster& cluster)
     : check_(check),
       cluster_(cluster),
       first_block_(*cluster.blocks.front()),
-      has_several_blocks_(cluster.blocks.size() > 1),
-      unconverged_reads_(cluster.warp_count()) {
-  for (const auto& block : cluster.blocks) copies_.emplace_back(*block);
+      has_several_blocks_(cluster.blocks.size() > 1) {
+  logs_.shared.log = &shared_log_;
+  logs_.unconverged_reads.resize(cluster.warp_count());
+  for (const auto& block : cluster.blocks) {
+    copies_.emplace_back(*block);
+    for (Warp& warp : block->warps) warp.race_logs = &logs_;
+  }
   if (cluster.grid.program.has_partial_barriers || has_several_blocks_)
     agents_ = std::make_unique<AsyncRaceDetector>(cluster);
 }
@@ -77,8 +68,9 @@ AsyncOperations& RaceRecorder::copies_of(const Warp& warp) { return copies_[warp
 void RaceRecorder::on(const event::BlockStart& start) {
   copies_[start.block.rank].clear();
   if (running_blocks_++ != 0) return;
-  has_fenced_ = has_strong_accesses_ = accessed_global_ = false;
-  std::ranges::fill(unconverged_reads_, 0);
+  logs_.has_fenced = logs_.has_strong_accesses = false;
+  logs_.global.kinds = 0;
+  std::ranges::fill(logs_.unconverged_reads, 0);
   shared_.block = start.block.number;
   if (!agents_) return;
   agents_->reset();
@@ -87,16 +79,26 @@ void RaceRecorder::on(const event::BlockStart& start) {
 }
 
 void RaceRecorder::on(const event::BlockResume& resume) {
-  global_.log = &resume.block.worker->chunk_result().log_of<RaceCheck::GlobalLog>(check_).log;
+  logs_.global.log = global_.log = &resume.block.worker->chunk_result().log_of<RaceCheck::GlobalLog>(check_).log;
   global_.block = resume.block.number;
-  global_.log->events.push_back({.kind = Kind::enter_block, .address = global_.block});
+  global_.log->add(Kind::enter_block).block = global_.block;
+  if (!takes_direct_entries()) stop_direct_entries();
+}
+
+bool RaceRecorder::takes_direct_entries() const { return !agents_ && !copies_.front().any_in_flight(); }
+
+void RaceRecorder::stop_direct_entries() { global_.log->direct_limit = shared_log_.direct_limit = 0; }
+
+void RaceRecorder::on(const event::AsyncAccess& copy) {
+  copies_of(copy.warp).start(copy);
+  stop_direct_entries();
 }
 
 void RaceRecorder::on(const event::BlockEnd& end) {
   if (agents_) agents_->on(end);
   complete_bulk_writes([&](const PendingBulkWrite& write) { return &write.warp->block == &end.block; });
   if (--running_blocks_ == 0) close_shared();
-  enter(global_, end.block).events.push_back({.kind = Kind::leave_block});
+  enter(global_, end.block).add(Kind::leave_block);
 }
 
 template <class IsDone>
@@ -110,7 +112,7 @@ void RaceRecorder::complete_bulk_writes(const IsDone& is_done) {
 
 RaceLog& RaceRecorder::enter(LogWriter& writer, const Block& block) {
   if (std::exchange(writer.block, block.number) != block.number)
-    writer.log->events.push_back({.kind = Kind::enter_block, .address = block.number});
+    writer.log->add(Kind::enter_block).block = block.number;
   return *writer.log;
 }
 
@@ -126,9 +128,10 @@ RaceLog& RaceRecorder::enter(LogWriter& writer, const Warp& warp) {
   const u32 tick = agents_->clocks().tick(warp.index_in_cluster);
   const std::shared_ptr<const WarpClock>& clock = agents_->clocks().snapshot(warp.index_in_cluster);
   if (logged.tick == tick && logged.clock == clock) return;
-  RaceEvent& event = log.events.emplace_back(warp_event(Kind::clock, warp, 0, logged.tick = tick));
+  RaceEvent& event = log.events.push_back(warp_event(Kind::clock, warp, 0));
+  event.tick = logged.tick = tick;
   if (logged.clock == clock) return;
-  event.offsets = static_cast<u32>(log.clocks.size());
+  event.clock = static_cast<u32>(log.clocks.size());
   log.clocks.push_back(logged.clock = clock);
   log.clock_bytes += sizeof(WarpClock) + cluster_.warp_count() * sizeof(Knowledge);
 }
@@ -152,22 +155,34 @@ template <class Event>
   if (!is_copy && copies.any_in_flight()) [[unlikely]]
     copies.check(warp, op, access.kind, request, access.size, digests);
   if (access.releases) log_fence(warp, access.scope);
-  if (access.kind != AccessKind::store) unconverged_reads_[warp.index_in_cluster] |= request.lanes;
 
-  append(enter(is_shared ? shared_ : global_, warp), request.region->can_race ? Kind::access : Kind::ordering_access,
-         warp, op, access, request, digests);
-  if (is_shared) {
-    shared_written_ |= access.kind != AccessKind::load;
-    shared_not_only_atomics_ |= access.kind != AccessKind::atomic;
-    if (agents_) [[unlikely]]
-      agents_->access(warp, op, access, request, is_copy ? Agent::async_copy : Agent::thread, starts_copy);
-  } else {
-    accessed_global_ = true;
+  RaceLog& log = enter(is_shared ? shared_ : global_, warp);
+  log.events.make_room();
+  RaceEvent& entry = logs_.append(is_shared ? logs_.shared : logs_.global, access.kind, warp, warp.user_op(op),
+                                  AccessTraits::of(access, cluster_.grid.blocks_per_cluster), access.size,
+                                  request.origin, request.lanes);
+  add_offsets(log, entry, request);
+  if (!request.region->can_race) {
+    entry.kind = Kind::ordering_access;
+  } else if (digests != nullptr) {
+    entry.digests = log.digests.size();
+    log.digests.push_back(*digests);
   }
-  has_strong_accesses_ |= is_strong;
-  if (is_strong && has_fenced_)
-    append_ordering_access(enter(is_shared ? global_ : shared_, warp), warp, op, access, request);
+  if (is_shared && agents_) [[unlikely]]
+    agents_->access(warp, op, access, request, is_copy ? Agent::async_copy : Agent::thread, starts_copy);
+  logs_.has_strong_accesses |= is_strong;
+  if (is_strong && logs_.has_fenced) append_ordering_access(enter(is_shared ? global_ : shared_, warp), entry, request);
   limit_logs();
+  if (takes_direct_entries()) resume_direct_entries(is_shared);
+}
+
+[[gnu::noinline]] void RaceRecorder::resume_direct_entries(bool is_shared) {
+  // The entry that fills the shared log must come as an event, since the log is then replayed.
+  if (is_shared) return allow_direct_entries(shared_log_, max_shared_log_events - 1);
+  RaceLog& log = *global_.log;
+  const bool is_at_limit = log.events.size() > log.direct_limit;
+  if (is_at_limit) first_block_.worker->limit_backlog();
+  allow_direct_entries(log, is_at_limit ? log.events.size() + direct_entries_between_looks : log.direct_limit);
 }
 
 void RaceRecorder::on(const event::Load& load) {
@@ -205,7 +220,7 @@ void RaceRecorder::on(const event::BulkAccess& access) {
   for (const MemorySpan& span : access.spans) {
     if (!span.region->can_race) continue;
     event.address = span.address;
-    event.offsets = span.bytes;
+    event.bulk_bytes = span.bytes;
     const u16 digest = access.kind == AccessKind::store ? digest_of(span) : 0;
     log_bulk_access(warp, event, digest);
     if (access.agent != Agent::bulk_group) continue;
@@ -218,11 +233,11 @@ void RaceRecorder::on(const event::BulkAccess& access) {
 void RaceRecorder::log_bulk_access(const Warp& warp, RaceEvent event, u16 digest) {
   RaceLog& log = enter(global_, warp);
   if (event.traits.kind == AccessKind::store) {
-    event.digests = static_cast<u32>(log.digests.size());
-    log.digests.emplace_back().fill(digest);
+    event.digests = log.digests.size();
+    log.digests.push_back({}).fill(digest);
   }
   log.events.push_back(event);
-  accessed_global_ = true;
+  logs_.global.note(event.traits.kind);
   limit_logs();
 }
 
@@ -243,18 +258,18 @@ void RaceRecorder::on(const event::BlockBarrier& barrier) {
   if (!has_several_blocks_) {
     close_shared();
   } else if (has_shared_history()) {
-    enter(shared_, barrier.block).events.push_back({.kind = Kind::block_barrier});
+    enter(shared_, barrier.block).add(Kind::block_barrier);
   }
-  if (!accessed_global_) return;
-  std::vector<RaceEvent>& events = enter(global_, barrier.block).events;
-  if (events.empty() || events.back().kind != Kind::block_barrier) events.push_back({.kind = Kind::block_barrier});
+  if (logs_.global.kinds == 0) return;
+  RaceLog& log = enter(global_, barrier.block);
+  if (log.events.empty() || log.events.back().kind != Kind::block_barrier) log.add(Kind::block_barrier);
 }
 
 void RaceRecorder::on(const event::WarpSync& sync) {
   const Warp& warp = sync.warp;
   if (agents_) agents_->clocks().converge(warp, sync.lanes, sync.orders_memory);
-  const bool has_reads = (unconverged_reads_[warp.index_in_cluster] & sync.lanes) != 0;
-  unconverged_reads_[warp.index_in_cluster] &= ~sync.lanes;
+  const bool has_reads = (logs_.unconverged_reads[warp.index_in_cluster] & sync.lanes) != 0;
+  logs_.unconverged_reads[warp.index_in_cluster] &= ~sync.lanes;
   if (sync.orders_memory) {
     log_in_both(warp,
                 warp_event(Kind::synchronize_lanes, warp, (warp.live & ~sync.lanes) == 0 ? all_lanes : sync.lanes));
@@ -265,10 +280,10 @@ void RaceRecorder::on(const event::WarpSync& sync) {
 }
 
 [[gnu::noinline]] void RaceRecorder::log_fence(const Warp& warp, Scope scope) {
-  has_fenced_ = true;
+  logs_.has_fenced = true;
   if (agents_) agents_->clocks().fence(warp);
-  log_in_both(warp,
-              warp_event(is_within_block(warp, scope) ? Kind::block_fence : Kind::device_fence, warp, warp.active));
+  const bool is_block_fence = is_within_block(scope, cluster_.grid.blocks_per_cluster);
+  log_in_both(warp, warp_event(is_block_fence ? Kind::block_fence : Kind::device_fence, warp, warp.active));
 }
 
 void RaceRecorder::on(const event::ProxyFence& fence) {
@@ -277,25 +292,24 @@ void RaceRecorder::on(const event::ProxyFence& fence) {
 
 void RaceRecorder::on(const event::BarrierRelease& release) {
   agents_->on(release);
-  if (has_strong_accesses_ || has_fenced_)
+  if (logs_.has_strong_accesses || logs_.has_fenced)
     log_in_both(release.warp, warp_event(Kind::arrive, release.warp, release.lanes, release.object));
 }
 
 void RaceRecorder::on(const event::BarrierAcquire& acquire) {
   copies_of(acquire.warp).complete_mbarrier(acquire.object);
   agents_->on(acquire);
-  if (has_strong_accesses_ || has_fenced_)
+  if (logs_.has_strong_accesses || logs_.has_fenced)
     log_in_both(acquire.warp, warp_event(Kind::wait, acquire.warp, acquire.lanes, acquire.object));
 }
 
 void RaceRecorder::log_in_both(const Warp& warp, const RaceEvent& event) {
   if (has_shared_history()) enter(shared_, warp.block).events.push_back(event);
-  if (accessed_global_) enter(global_, warp.block).events.push_back(event);
+  if (logs_.global.kinds != 0) enter(global_, warp.block).events.push_back(event);
   limit_logs();
 }
 
 void RaceRecorder::limit_logs() {
-  constexpr std::size_t events_between_looks = 64;
   if (shared_log_.events.size() >= max_shared_log_events) replay_shared();
   if (++events_logged_ % events_between_looks == 0) first_block_.worker->limit_backlog();
 }
@@ -315,14 +329,18 @@ void RaceRecorder::close_shared() {
   const auto is_private = [&] {
     return !has_several_blocks_ && private_words_.all_private(shared_log_, first_block_.shared);
   };
-  if (shared_replay_begun_ || (shared_written_ && shared_not_only_atomics_ && !is_private())) {
+  const ClusterRaceLogs::Space& shared = logs_.shared;
+  const bool may_conflict =
+      shared.has(AccessKind::store) || (shared.has(AccessKind::load) && shared.has(AccessKind::atomic));
+  if (shared_replay_begun_ || (may_conflict && !is_private())) {
     replay_shared();
     shared_races_.finish(cluster_.grid, first_block_.worker->chunk_result().findings);
     check_.note_history_limits(shared_races_.limits_met());
   }
   shared_log_.clear();
   std::ranges::fill(shared_.clocks, LogWriter::LoggedClock{});
-  shared_replay_begun_ = shared_written_ = shared_not_only_atomics_ = false;
+  shared_replay_begun_ = false;
+  logs_.shared.kinds = 0;
 }
 
 }  // namespace warpgauge::engine

@@ -29,8 +29,9 @@ class RaceRecorder {
   void on(const event::AsyncCopyStart& copy);
   void on(const event::AsyncCopyEnd& copy);
   void on(const event::BulkAccess& access);
+  void on(const event::LockstepPhase& phase);
 
-  void on(const event::AsyncAccess& copy) { copies_of(copy.warp).start(copy); }
+  void on(const event::AsyncAccess& copy);
   void on(const event::AsyncArrival& arrival) { copies_of(arrival.warp).tie_to_mbarrier(arrival); }
   void on(const event::AsyncWait& wait);
   void on(const event::BlockBarrier& barrier);
@@ -49,6 +50,16 @@ class RaceRecorder {
   void on(const event::AccumulatorUse& use) { agents_->on(use); }
 
  private:
+  static constexpr u32 max_shared_log_events = 8192;
+
+  /// All that decides whether an access of a block in lockstep conflicts with another.
+  struct AccessShape {
+    u64 pattern = 0;  ///< A BlockPattern::serial.
+    Address origin = 0;
+    bool writes = false;
+
+    friend bool operator==(const AccessShape&, const AccessShape&) = default;
+  };
   /// A log, and what its reader will know at its end.
   struct LogWriter {
     struct LoggedClock {
@@ -75,6 +86,9 @@ class RaceRecorder {
   void log_bulk_access(const Warp& warp, RaceEvent event, u16 digest);
   template <class IsDone>
   void complete_bulk_writes(const IsDone& is_done);
+  void log_shared_phase(const event::LockstepPhase& phase);
+  void log_phase(const event::LockstepPhase& phase, const std::vector<const BlockAccess*>& accesses,
+                 ClusterRaceLogs::Space& space);
   void log_fence(const Warp& warp, Scope scope);
   void log_in_both(const Warp& warp, const RaceEvent& event);
   /// Returns the log, ready for an event of this block, or for an access by this warp.
@@ -82,6 +96,10 @@ class RaceRecorder {
   RaceLog& enter(LogWriter& writer, const Warp& warp);
   void log_clock(LogWriter& writer, const Warp& warp);
   [[nodiscard]] bool has_shared_history() const { return !shared_log_.events.empty() || shared_replay_begun_; }
+  /// Whether a plain access needs nothing but an entry in a log, which the handlers can then append themselves.
+  [[nodiscard]] bool takes_direct_entries() const;
+  void stop_direct_entries();
+  void resume_direct_entries(bool is_shared);
   void limit_logs();
   void replay_shared();
   /// Examines and empties the shared log, once every later access is ordered after all of it.
@@ -96,21 +114,22 @@ class RaceRecorder {
   std::vector<PendingBulkWrite> bulk_writes_;
   LogWriter global_;
   u32 running_blocks_ = 0;
-  bool has_fenced_ = false;
-  bool has_strong_accesses_ = false;
   u32 events_logged_ = 0;
-  bool accessed_global_ = false;  ///< Until the cluster accesses global memory, its barriers order nothing there.
-  /// For each warp, the lanes that have logged a read since their last shuffle or vote.
-  std::vector<LaneMask> unconverged_reads_;
+  ClusterRaceLogs logs_;
 
   // These cover shared memory since the last block-wide barrier, or the whole run of a cluster of several blocks.
   RaceLog shared_log_;
   LogWriter shared_{&shared_log_};
-  bool shared_written_ = false;
-  bool shared_not_only_atomics_ = false;
   bool shared_replay_begun_ = false;
   PrivateWordFilter private_words_;
   RaceDetector shared_races_;
+
+  /// The shared accesses of the phases that PrivateWordFilter has passed.
+  MemoTable<std::vector<AccessShape>> private_phases_{64};
+  // These hold parts of the phase that is being logged.
+  std::vector<const BlockAccess*> shared_accesses_;
+  std::vector<const BlockAccess*> global_accesses_;
+  std::vector<AccessTraits> traits_;
 };
 
 }  // namespace warpgauge::engine

@@ -125,7 +125,10 @@ class SyncObserver {
 
 class SyncCheck final : public Check {
  public:
-  void observe(Block& block) override { block.observers.add<SyncObserver>(); }
+  void observe(Block& block) override {
+    const SyncObserver& observer = block.observers.add<SyncObserver>();
+    if (!block.grid.program.has_block_barriers) block.observers.unsubscribe<event::ThreadExit>(&observer);
+  }
 };
 
 }  // namespace

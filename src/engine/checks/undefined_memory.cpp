@@ -103,7 +103,7 @@ bool can_follow(const UndefinedValueTracker::Origin& origin, const Region& to) {
 }
 
 [[gnu::always_inline]] inline bool has_uninitialized_bytes(const Request& request, u32 size) {
-  if (request.region->initialized == nullptr) return false;
+  if (request.region->initialized == nullptr || request.region->is_all_initialized) return false;
   // One scan of the whole span is usually enough, and is cheaper than a test for each lane.
   constexpr s32 short_span = 1024;
   const s32 span = request.high - request.low;
@@ -115,13 +115,33 @@ u64 async_copy_key(u64 id, unsigned lane) { return id * warp_size + lane; }
 
 }  // namespace
 
+// Most kernels fill a whole tile before they read any of it, and then no later access needs its flags. That lasts until
+// an undefined value is stored to shared memory.
+void UndefinedValueTracker::on(const event::BlockBarrier& /*barrier*/) {
+  if (!shared_marks_.empty()) return;
+  for (auto& [region, prefix] : scanned_variables_) {
+    if (region->is_all_initialized || (prefix < region->size && region->initialized[prefix] == 0)) continue;
+    const auto* gap = static_cast<const u8*>(std::memchr(region->initialized + prefix, 0, region->size - prefix));
+    region->is_all_initialized = gap == nullptr;
+    prefix = gap == nullptr ? region->size : gap - region->initialized;
+  }
+}
+
+void UndefinedValueTracker::forget_initialized_variables() {
+  for (auto& [region, prefix] : scanned_variables_) {
+    region->is_all_initialized = false;
+    prefix = 0;
+  }
+}
+
 void UndefinedValueTracker::on(const event::Load& load) {
   if (has_uninitialized_bytes(load.request, load.access.size))
     load_marks(load.warp, load.op, load.access, load.request);
 }
 
 void UndefinedValueTracker::on(const event::Store& store) {
-  if (store.request.region->initialized != nullptr) mark_initialized(store.request, store.access.size);
+  const Region& region = *store.request.region;
+  if (region.initialized != nullptr && !region.is_all_initialized) mark_initialized(store.request, store.access.size);
   if (store.warp.is_traced()) store_marks(store);
 }
 
@@ -263,6 +283,7 @@ void UndefinedValueTracker::note_undefined_results(const Grid& grid, Address beg
 
 void UndefinedValueTracker::store_shared_mark(const MemorySpan& to, u32 mark) {
   if (to.region->initialized == nullptr || !to.region->is_shared()) return;
+  if (shared_marks_.empty()) forget_initialized_variables();
   std::memset(flags_of(to), 0, to.bytes);
   for (u32 byte = 0; byte < to.bytes; byte += 4) shared_marks_[to.address + byte] = mark;
 }

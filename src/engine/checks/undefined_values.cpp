@@ -18,6 +18,7 @@ namespace {
 using Role = Operand::Role;
 
 constexpr std::size_t max_origins = 1 << 16;
+constexpr std::size_t max_scanned_variables = 16;
 
 bool any_marked(const Marks& marks) {
   u32 any = 0;
@@ -91,7 +92,9 @@ class UndefinedValueCheck final : public Check {
   }
 
   void observe_cluster(Cluster& cluster) override {
-    cluster.add_observer<UndefinedValueTracker>(cluster, samples_registers_);
+    const auto& tracker = cluster.add_observer<UndefinedValueTracker>(cluster, samples_registers_);
+    if (!std::ranges::all_of(cluster.grid.program.functions, &Function::starts_with_no_state)) return;
+    for (const auto& block : cluster.blocks) block->observers.unsubscribe<event::FunctionEntry>(&tracker);
   }
 
   void end_launch(const Grid& grid, FindingSet& /*findings*/, LaunchResult& result) override {
@@ -121,6 +124,8 @@ UndefinedValueTracker::UndefinedValueTracker(Cluster& cluster, bool samples_regi
       if (cluster.grid.program.shared_variables[i].is_reserved) continue;
       regions[i].initialized =
           shared_flags_.data() + block->rank * block_bytes + block->shared.offset_of(regions[i], regions[i].base);
+      if (cluster.blocks.size() == 1 && regions.size() <= max_scanned_variables)
+        scanned_variables_.push_back({&regions[i]});
     }
   }
 }
@@ -128,6 +133,7 @@ UndefinedValueTracker::UndefinedValueTracker(Cluster& cluster, bool samples_regi
 void UndefinedValueTracker::on(const event::BlockStart& start) {
   if (start.block.rank != 0) return;
   std::fill(shared_flags_.begin(), shared_flags_.end(), u8{0});
+  forget_initialized_variables();
   if (origins_.empty()) return;
   origins_.clear();
   latest_marks_.clear();

@@ -86,6 +86,7 @@ class UndefinedValueTracker {
   void on(const event::PrintfArgument& argument);
 
   // Memory, in undefined_memory.cpp.
+  void on(const event::BlockBarrier& barrier);
   void on(const event::Load& load);
   void on(const event::Store& store);
   void on(const event::Atomic& atomic);
@@ -146,7 +147,16 @@ class UndefinedValueTracker {
   void report_use(Warp& warp, const Op& op, unsigned lane, u32 mark, const char* use);
   void report_marked_lanes(Warp& warp, const Op& op, const Operand& operand, LaneMask lanes, const char* use);
 
+  /// A shared variable whose flags are scanned at barriers, until all of them are set.
+  struct ScannedVariable {
+    Region* region;
+    u64 initialized_prefix = 0;
+  };
+
+  void forget_initialized_variables();
+
   bool samples_registers_;
+  std::vector<ScannedVariable> scanned_variables_;
   std::map<std::pair<Source, const Op*>, u32> variable_marks_;
   std::vector<u8> shared_flags_;  ///< The storage of Region::initialized for the cluster's shared variables.
   std::vector<std::vector<u32>> tensor_marks_;  ///< Indexed by rank.

@@ -8,6 +8,7 @@
 #include "engine/instructions/mbarrier.hpp"
 #include "engine/instructions/memory_order.hpp"
 #include "engine/memory/access.hpp"
+#include "engine/program/program_builder.hpp"
 #include "engine/run/cluster.hpp"
 
 namespace warpgauge::engine {
@@ -151,6 +152,7 @@ void decode_start(Decoder& decoder) {
   }
   decoder.write(decoder.temporary(Type::b32), Type::b32);
   decoder.info().flow = UndefinedFlow::memory;
+  decoder.program().program().has_async_copies = true;
   decoder.attach(copy);
   decoder.emit(step<start_copy>);
 }

@@ -100,13 +100,14 @@ T extreme_of_halves(T old, T value, T) {
 // memory that the host program can also access.
 template <class T, T (*update)(T, T, T)>
 void apply(const AtomicBatch& batch, Lanes<u64>& results) {
-  for (const unsigned lane : EachLane(batch.lanes)) {
-    T* target = reinterpret_cast<T*>(batch.origin + batch.offsets[lane]);
+  std::byte* const origin = batch.origin;
+  const auto apply_lane = [&](unsigned lane, bool is_host_visible) {
+    T* target = reinterpret_cast<T*>(origin + batch.offsets[lane]);
     const auto value = static_cast<T>(batch.values[lane]);
     const auto expected = static_cast<T>(results[lane]);
     T old;
     std::memcpy(&old, target, sizeof old);
-    if (batch.host_visible) [[unlikely]] {
+    if (is_host_visible) {
       while (!__atomic_compare_exchange_n(target, &old, update(old, value, expected), true, __ATOMIC_SEQ_CST,
                                           __ATOMIC_RELAXED)) {
       }
@@ -115,16 +116,14 @@ void apply(const AtomicBatch& batch, Lanes<u64>& results) {
       std::memcpy(target, &updated, sizeof updated);
     }
     results[lane] = static_cast<std::make_unsigned_t<T>>(old);
+  };
+  if (batch.lanes == all_lanes && !batch.host_visible) {
+#pragma GCC unroll 4
+    for (unsigned lane = 0; lane < warp_size; ++lane) apply_lane(lane, false);
+  } else {
+    for (const unsigned lane : EachLane(batch.lanes)) apply_lane(lane, batch.host_visible);
   }
 }
-
-// Operand 0 is the address and 1 the value. What a compare-and-swap expects follows, and the result is last.
-struct Atomic {
-  Apply in_global = nullptr;
-  Apply in_shared = nullptr;
-  bool compares = false;
-  bool overwrites = false;
-};
 
 void read_lanes(const Warp& warp, const Operand& operand, Lanes<u64>& values) {
   if (operand.width == Width::double_word) {
@@ -135,7 +134,7 @@ void read_lanes(const Warp& warp, const Operand& operand, Lanes<u64>& values) {
 }
 
 void fill(AtomicBatch& batch, const Warp& warp, const Op& op, const Request& request) {
-  const auto& atomic = op.detail<Atomic>();
+  const auto& atomic = op.detail<AtomicOperation>();
   batch.apply = request.region->is_shared() ? atomic.in_shared : atomic.in_global;
   batch.lanes = request.lanes;
   batch.host_visible = request.region->host_visible;
@@ -220,11 +219,17 @@ Apply choose(std::string_view operation, Type type, bool in_global) {
   }
 }
 
+const char* vector_form_of(const MemoryAccess& access, const AtomicOperation& atomic) {
+  if (access.space != Space::shared) return access.space == Space::global ? "atom.global" : "";
+  return access.size == 4 && !access.acquires && !access.releases && !atomic.compares ? "atom.shared.unused_word"
+                                                                                      : "atom.shared";
+}
+
 }  // namespace
 
 void perform_atomic(Warp& warp, const Op& op, const Request& request) {
   const MemoryAccess& access = op.info->access;
-  const auto& atomic = op.detail<Atomic>();
+  const auto& atomic = op.detail<AtomicOperation>();
   Worker& worker = *warp.worker;
   const bool is_global = !request.region->is_shared();
   const bool needs_turn = access.acquires || atomic.compares || request.region->host_visible;
@@ -235,7 +240,6 @@ void perform_atomic(Warp& warp, const Op& op, const Request& request) {
   if (is_global && !worker.has_turn()) {
     fill(worker.defer_atomic(*request.region, request.origin + request.low, request.origin + request.high), warp, op,
          request);
-    warp.observes_every_access = true;
     return worker.limit_backlog();
   }
   AtomicBatch batch;
@@ -279,8 +283,8 @@ void decode_atomic(Decoder& decoder) {
   const u32 count = take_vector_length(decoder);
   const Type type = decoder.take_type();
   decoder.take("noftz");
-  const Atomic atomic{choose(operation, type, true), choose(operation, type, false), operation == "cas",
-                      operation == "exch"};
+  const AtomicOperation atomic{choose(operation, type, true), choose(operation, type, false), operation == "cas",
+                               operation == "exch"};
   if (atomic.in_global == nullptr) Decoder::refuse();
   const std::size_t first = decoder.opcode() == "atom" ? 1 : 0;
   decoder.expect_operands(first + (atomic.compares ? 3 : 2) + (take_cache_hints(decoder) ? 1 : 0));
@@ -304,11 +308,7 @@ void decode_atomic(Decoder& decoder) {
     decoder.info().access = access;
     decoder.info().flow = UndefinedFlow::memory;
     decoder.attach(atomic);
-    const bool has_vector_form = count == 1 && (space == Space::shared || space == Space::global);
-    decoder.emit(decoder.vectorized(!has_vector_form         ? ""
-                                    : space == Space::shared ? "atom.shared"
-                                                             : "atom.global",
-                                    general_atomic));
+    decoder.emit(decoder.vectorized(count == 1 ? vector_form_of(access, atomic) : "", general_atomic));
     access.site = MemoryAccess::uncounted;
   }
 }

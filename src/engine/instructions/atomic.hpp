@@ -9,6 +9,15 @@ namespace warpgauge::engine {
 class Decoder;
 struct AtomicBatch;
 
+/// The detail of an atomic op. Operand 0 is the address and 1 the value. What a compare-and-swap expects follows, and
+/// the result is last.
+struct AtomicOperation {
+  void (*in_global)(const AtomicBatch&, Lanes<u64>&) = nullptr;
+  void (*in_shared)(const AtomicBatch&, Lanes<u64>&) = nullptr;
+  bool compares = false;
+  bool overwrites = false;
+};
+
 /// Takes the modifier that names the operation of an atomic or a reduction.
 std::string_view take_atomic_operation(Decoder& decoder);
 

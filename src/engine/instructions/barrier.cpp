@@ -84,6 +84,7 @@ void decode_barrier(Decoder& decoder) {
   }
   if (decoder.take("cluster")) return decode_cluster_barrier(decoder);
   decoder.take("cta");
+  decoder.program().program().has_block_barriers = true;
   const std::size_t action = decoder.require_one_of({"sync", "arrive", "red"});
   decoder.op().mode = action;
   BarrierUse use{.aligned = decoder.take("aligned") || decoder.opcode() == "bar"};
@@ -103,7 +104,13 @@ void decode_barrier(Decoder& decoder) {
     decoder.write(decoder.operand(0), type);
   }
   decoder.attach(use);
-  decoder.emit_control(arrive_at_barrier);
+  const ptx::Operand& number = decoder.operand(first);
+  const bool is_constant =
+      number.kind == ptx::Operand::Kind::integer && static_cast<u64>(number.value) < Barriers::count;
+  if (action != BarrierUse::wait || decoder.operand_count() != 1 || !is_constant)
+    return decoder.emit_control(arrive_at_barrier);
+  decoder.op().offset = number.value;
+  decoder.emit_control(Barriers::synchronize_block);
 }
 
 }  // namespace warpgauge::engine

@@ -9,7 +9,7 @@
 // to the checks as an event, and then carried out with plain copies.
 //
 // This file is the general path, which handles any access. Nearly all accesses stay within one region and repeat their
-// last address pattern, and vector/memory.hpp handles those with SIMD code. Local memory lives in call frames: see
+// last address pattern, and vector/requests.hpp handles those with SIMD code. Local memory lives in call frames: see
 // local_memory.hpp.
 
 #include <cstring>

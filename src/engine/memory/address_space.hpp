@@ -38,9 +38,11 @@ struct Region {
   std::byte* host = nullptr;
   /// One flag per byte. It is null if every byte is initialized, or if initialization is not checked.
   u8* initialized = nullptr;
+  bool is_all_initialized = false;  ///< Every flag is known to be set, so accesses need not read or write them.
   bool writable = true;
   bool host_visible = false;  ///< The host program can change it while a kernel runs.
-  bool is_watched = false;    ///< A check wants events for its loads and stores. A region with flags gets them anyway.
+  bool is_watched = false;    ///< A check wants an event for each of its loads, stores and atomics.
+  bool is_recorded = false;   ///< The same, but the check can also take them from an event::LockstepPhase.
   bool can_race = false;      ///< The race check logs its accesses, so stores must also compute their ValueDigests.
 
   [[nodiscard]] bool holds(Address address, u64 bytes) const {

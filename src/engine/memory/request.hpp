@@ -40,7 +40,7 @@ constexpr u32 digest_word(u32 digest, u32 word) {
 }
 
 // Call these before a load or a store. They apply any deferred atomics that the access could see, and emit its event.
-// A handler may skip them if the region has no flags and is not watched, unless Warp::observes_every_access is set.
+// A handler may skip them only if it does the built-in checks' work itself: see vector/memory.hpp.
 
 void before_load(Warp& warp, const Op& op, const MemoryAccess& access, const Request& request);
 void before_store(Warp& warp, const Op& op, const MemoryAccess& access, const Request& request,

@@ -24,8 +24,8 @@ struct UnsupportedInstruction {
 /// Decoding does all the work that does not depend on data, so that the interpreter never looks at a modifier or a
 /// type. ProgramBuilder decodes a kernel and each function that it can call. For each of them, FunctionBuilder orders
 /// the basic blocks so that divergent lanes reconverge (ControlFlow), analyzes the registers (DataFlow), and calls the
-/// decode function of each opcode (instructions/opcode_table.cpp) with a Decoder. Finally, allocate_registers() maps
-/// the virtual registers to slots of the frame.
+/// decode function of each opcode (instructions/opcode_table.cpp) with a Decoder. Finally, hoist_invariants() takes
+/// out the kernel's index arithmetic, and allocate_registers() maps the virtual registers to slots of the frame.
 ///
 /// A decode function takes the modifiers that it understands, declares the operands in the order that its handler
 /// expects, and emits the handler. It may emit several ops. If a modifier is left over, the instruction is unsupported,

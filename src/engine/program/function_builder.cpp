@@ -9,6 +9,8 @@
 #include "engine/instructions/opcode_table.hpp"
 #include "engine/memory/address_space.hpp"
 #include "engine/program/decoder.hpp"
+#include "engine/program/invariants.hpp"
+#include "engine/vector/table.hpp"
 
 namespace warpgauge::engine {
 namespace {
@@ -54,6 +56,8 @@ void FunctionBuilder::build() {
   place_ = program.place_index({});
   run_begin_ = static_cast<u32>(program.program().sources.size());
   for (const u32 block : flow.order) build_block(block);
+  if (&function_ == &program.program().functions.front())
+    remove_ops(hoist_invariants(function_, registers_, flow, ranges_, program.image.options, program.program()));
   allocate_registers(function_, registers_, flow, ranges_);
   link();
 
@@ -240,6 +244,26 @@ void FunctionBuilder::push_unsupported(std::string what) {
   push({.handler = run_unsupported}, {.detail = std::make_shared<const std::string>(std::move(what))}, false);
 }
 
+// The branch around a guarded instruction already has its distance, so no guarded op may be removed.
+void FunctionBuilder::remove_ops(const std::vector<bool>& is_removed) {
+  std::vector<u32> new_indexes(is_removed.size());
+  u32 kept = 0;
+  for (const u32 block : flow.order) {
+    const OpRange old = std::exchange(ranges_[block], {.begin = kept});
+    for (u32 op = old.begin; op < old.end; ++op) {
+      if (is_removed[op]) continue;
+      ranges_[block].guarded.push_back(old.guarded[op - old.begin]);
+      std::swap(function_.ops[kept], function_.ops[op]);
+      std::swap(function_.infos[kept], function_.infos[op]);
+      new_indexes[op] = kept++;
+    }
+    ranges_[block].end = kept;
+  }
+  function_.ops.resize(kept);
+  function_.infos.resize(kept);
+  for (Jump& one : jumps_) one.op = new_indexes[one.op];
+}
+
 void FunctionBuilder::link() {
   for (const Jump& one : jumps_) {
     std::vector<s32> distances;
@@ -253,7 +277,9 @@ void FunctionBuilder::link() {
   }
   for (std::size_t i = 0; i < function_.ops.size(); ++i) {
     Op& op = function_.ops[i];
-    op.info = &function_.infos[i];
+    OpInfo& info = function_.infos[i];
+    info.block_handler = find_block_handler(program.image.options.isa, info.guard ? info.guarded : op.handler);
+    op.info = &info;
     for (std::size_t k = 0; k < std::min(op.slots.size(), op.info->operands.size()); ++k) op.slots[k] = op.slot(k);
   }
 }

@@ -78,6 +78,7 @@ class FunctionBuilder {
   void push(Op op, OpInfo info, bool guarded);
   void push_control(Handler handler, CounterSite::Kind kind, OpInfo info = {});
   void push_unsupported(std::string what);
+  void remove_ops(const std::vector<bool>& is_removed);
   void link();
   u32 virtual_register(const ptx::Operand& reg);
 

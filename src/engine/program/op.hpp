@@ -13,14 +13,17 @@ namespace warpgauge::engine {
 
 class Warp;
 struct Op;
+struct RunningWarps;
 
 /// Executes an op for the warp's active lanes. Returns the next op, or null if the lanes have been suspended.
 using Handler = const Op* (*)(Warp&, const Op*);
+/// Executes an op for several warps of a block. Returns false if it cannot run in that way. See run/lockstep.hpp.
+using BlockHandler = bool (*)(const RunningWarps&, const Op&);
 
 /// The arrays that hold operands. Immediates, parameters and special registers are stored as 32-lane rows too, so a
-/// handler treats every operand like a register.
-enum class OperandBank : u8 { frame, constants, thread_index };
-inline constexpr unsigned operand_bank_count = 3;
+/// handler treats every operand like a register. The last holds each warp's hoisted values: see invariants.hpp.
+enum class OperandBank : u8 { frame, constants, thread_index, invariants };
+inline constexpr unsigned operand_bank_count = 4;
 
 class Slot {
  public:
@@ -60,7 +63,7 @@ struct Operand {
   enum class Role : u8 { read, address, write };
 
   Slot slot;
-  u32 reg = 0;  ///< Numbers the frame's registers from 1; 0 in the other banks.
+  u32 reg = 0;  ///< Numbers the function's registers from 1, including hoisted ones. It is 0 for anything else.
   Width width = Width::word;
   Role role = Role::read;
 };
@@ -128,7 +131,8 @@ using LanesByWarp = std::array<LaneMask, 32>;
 
 /// The parts of an op that the hot path does not need. They are kept apart so that an Op fits in one cache line.
 struct OpInfo {
-  std::vector<Operand> operands;  ///< In the order that the decoder declared them.
+  BlockHandler block_handler = nullptr;  ///< It ignores the guard.
+  std::vector<Operand> operands;         ///< In the order that the decoder declared them.
   std::optional<Operand> guard;
   bool guard_negated = false;
   Handler guarded = nullptr;  ///< What runs for the lanes that pass the guard.
@@ -137,9 +141,10 @@ struct OpInfo {
   MemoryAccess access;
   /// For a load whose result only some threads can use, those threads. See needed_threads.hpp.
   std::shared_ptr<const LanesByWarp> needed_lanes;
-  u32 source = 0;           ///< An index into Program::sources.
-  bool in_toolkit = false;  ///< The op is in a toolkit header, so findings name the user's call instead.
-  bool ends_path = false;   ///< No op of this function is known to follow it.
+  u32 source = 0;                  ///< An index into Program::sources.
+  bool in_toolkit = false;         ///< The op is in a toolkit header, so findings name the user's call instead.
+  bool ends_path = false;          ///< No op of this function is known to follow it.
+  bool has_fixed_address = false;  ///< Each thread's address is the same in every block and at every time.
   std::shared_ptr<const void> detail;
 };
 

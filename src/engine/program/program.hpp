@@ -94,6 +94,11 @@ struct Constant {
   u8 size = 0;
   u64 value = 0;
 
+  /// Whether it differs between two blocks that have the same rank in their clusters.
+  [[nodiscard]] bool varies_by_block() const {
+    return kind == Kind::block_index || kind == Kind::cluster_index || kind == Kind::multiprocessor;
+  }
+
   friend auto operator<=>(const Constant&, const Constant&) = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
@@ -124,6 +129,13 @@ struct LocalVariable {
   u32 size = 0;
 };
 
+/// The ops, from `first` to `last`, before which a register may hold a value that is still to be read.
+struct LiveRange {
+  Operand location;
+  u32 first = 0;
+  u32 last = 0;
+};
+
 struct Function {
   const ptx::Function* source = nullptr;
   std::vector<Op> ops;  ///< Loops are contiguous, and all else only jumps forward.
@@ -132,6 +144,7 @@ struct Function {
   u32 register_count = 0;
   /// These are zeroed on entry, so that no result depends on an earlier use of the frame.
   std::vector<Operand> read_before_written;
+  std::vector<LiveRange> live_ranges;
 
   bool is_user_code = false;    ///< It was compiled from CUDA C++ that is not part of the toolkit.
   bool is_unoptimized = false;  ///< It was compiled with -G.
@@ -141,6 +154,16 @@ struct Function {
   std::vector<LocalVariable> addressable;  ///< Sorted by address.
   std::vector<LocalRange> parameters;
   std::vector<LocalRange> results;
+
+  /// Whether it writes everything in its frame before it reads it.
+  [[nodiscard]] bool starts_with_no_state() const { return local_bytes == 0 && read_before_written.empty(); }
+};
+
+/// An op outside the code of a function, such as one that was hoisted. See invariants.hpp.
+struct BlockOp {
+  Op op;  ///< Only its slots are set.
+  BlockHandler handler = nullptr;
+  bool is_for_each_warp = false;  ///< Otherwise all warps share the result, which is in OperandBank::constants.
 };
 
 struct Program {
@@ -153,17 +176,22 @@ struct Program {
   std::vector<CounterSite> sites;
   std::vector<std::pair<Constant, Slot>> constants;
   u32 constant_rows = 0;
+  std::vector<BlockOp> launch_invariants;  ///< These give the same results in every block of one rank.
+  std::vector<BlockOp> block_invariants;
+  u32 invariant_rows = 0;  ///< The size of one warp's OperandBank::invariants.
   std::vector<SharedVariable> shared_variables;
 
   /// Whether it has operations whose results depend on the order of blocks.
   bool has_ordered_ops = false;
   /// Whether it uses clusters, or instructions that interpret the bits of a shared address. See shared_layout.hpp.
   bool needs_hardware_layout = false;
+  bool has_block_barriers = false;  ///< Whether it uses any of the block's sixteen barriers.
   /// Whether it has barriers other than the one that a whole block waits at.
   bool has_partial_barriers = false;
   /// Whether it has bulk copies, wgmma or tcgen05, whose accesses are those of asynchronous agents.
   bool has_async_agents = false;
   bool has_remote_stores = false;  ///< It has st.async or red.async, the only such agents that access single words.
+  bool has_async_copies = false;   ///< It has cp.async.
   bool edits_tensor_maps = false;
   bool cancels_clusters = false;  ///< It takes over the work of clusters that have not started.
   /// The offsets of the kernel parameters from which the addresses of all its stores derive. It is empty if that could

@@ -13,11 +13,13 @@ struct Lifetime {
   /// An inclusive range of ops, so a result never shares a slot with an input of its own op.
   u32 first = ~u32{0};
   u32 last = 0;
+  u32 first_live = ~u32{0};        ///< The first op before which it holds a value that may be read.
   std::vector<u32> read_first_in;  ///< Blocks.
   std::vector<u32> written_in;
   bool live_on_entry = false;
 
-  void include(u32 op) {
+  void include(u32 op, bool is_live_before = true) {
+    first_live = std::min(first_live, is_live_before ? op : op + 1);
     first = std::min(first, op);
     last = std::max(last, op);
   }
@@ -33,6 +35,7 @@ std::vector<Lifetime> scan_blocks(const Function& function, const std::vector<Vi
     for (u32 op = ranges[block].begin; op < ranges[block].end; ++op) {
       const OpInfo& info = function.infos[op];
       const auto read = [&](const Operand& operand) {
+        if (registers[operand.reg].fixed_slot) return;
         Lifetime& lifetime = lifetimes[operand.reg];
         lifetime.include(op);
         if (!ends_with_block(lifetime.written_in) && !ends_with_block(lifetime.read_first_in))
@@ -45,7 +48,7 @@ std::vector<Lifetime> scan_blocks(const Function& function, const std::vector<Vi
       for (const Operand& operand : info.operands) {
         if (operand.role != Operand::Role::write) continue;
         Lifetime& lifetime = lifetimes[operand.reg];
-        lifetime.include(op);
+        lifetime.include(op, false);
         const bool replaces = !ranges[block].guarded[op - ranges[block].begin] || registers[operand.reg].is_temporary;
         if (replaces && !ends_with_block(lifetime.written_in)) lifetime.written_in.push_back(block);
       }
@@ -111,6 +114,15 @@ class SlotPool {
 
 }  // namespace
 
+std::vector<bool> find_live_on_entry(const Function& function, const std::vector<VirtualRegister>& registers,
+                                     const ControlFlow& flow, const std::vector<OpRange>& ranges) {
+  std::vector<Lifetime> lifetimes = scan_blocks(function, registers, flow, ranges);
+  extend_across_blocks(lifetimes, flow, ranges);
+  std::vector<bool> is_live(lifetimes.size());
+  for (std::size_t reg = 0; reg < lifetimes.size(); ++reg) is_live[reg] = lifetimes[reg].live_on_entry;
+  return is_live;
+}
+
 void allocate_registers(Function& function, const std::vector<VirtualRegister>& registers, const ControlFlow& flow,
                         const std::vector<OpRange>& ranges) {
   std::vector<Lifetime> lifetimes = scan_blocks(function, registers, flow, ranges);
@@ -128,10 +140,14 @@ void allocate_registers(Function& function, const std::vector<VirtualRegister>& 
     for (; !by_end.empty() && by_end.top().first < start; by_end.pop()) pool.give_back(slots[by_end.top().second]);
     slots[reg] = pool.take(registers[reg].width);
     by_end.emplace(lifetimes[reg].last, reg);
+    function.live_ranges.push_back({slots[reg], lifetimes[reg].first_live, lifetimes[reg].last});
     if (lifetimes[reg].live_on_entry) function.read_before_written.push_back(slots[reg]);
   }
   function.register_rows = pool.rows();
   function.register_count = pool.count();
+  for (u32 reg = 1; reg < registers.size(); ++reg) {
+    if (const std::optional<Slot>& fixed = registers[reg].fixed_slot) slots[reg] = {*fixed, ++function.register_count};
+  }
 
   const auto place = [&](Operand& operand) {
     if (operand.reg == 0) return;

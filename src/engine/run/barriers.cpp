@@ -27,21 +27,23 @@ void Barriers::reset() {
   in_use_ = 0;
 }
 
-[[gnu::flatten]] const Op* Barriers::arrive(Warp& warp, const Op& op, u32 number, u32 threads, LaneMask votes) {
-  Barrier& barrier = barriers_[number];
+[[gnu::flatten]] const Op* Barriers::synchronize_block(Warp& warp, const Op* op) {
+  warp.count_run(*op);
+  Barriers& self = warp.block.barriers;
+  const auto number = static_cast<u32>(op->offset);
+  Barrier& barrier = self.barriers_[number];
   const u32 complete = barrier.complete_warps | lane_bit(warp.index);
-  // Most arrivals are of a whole warp at a __syncthreads, neither the first nor the last.
-  const bool only_waits = has_lane(in_use_, number) && barrier.op == &op && op.mode == BarrierUse::wait &&
-                          barrier.expected_warps == 0 && warp.active == warp.live &&
-                          (block_.live_warps & ~complete) != 0 && !warp.is_traced();
-  if (!only_waits) return arrive_in_general(warp, op, number, threads, votes);
+  // Most arrivals are of a whole warp, and neither the first nor the last.
+  const bool only_waits = has_lane(self.in_use_, number) && barrier.op == op && barrier.expected_warps == 0 &&
+                          warp.active == warp.live && (warp.block.live_warps & ~complete) != 0 && !warp.is_traced();
+  if (!only_waits || warp.lane_groups.size() == warp.lane_groups.capacity()) [[unlikely]]
+    return self.arrive(warp, *op, number, 0, 0);
   barrier.arrived[warp.index] |= warp.active;
   barrier.complete_warps = complete;
-  return warp.suspend(&op, LaneGroup::State::at_barrier, static_cast<u8>(number));
+  return warp.suspend(op, LaneGroup::State::at_barrier, static_cast<u8>(number));
 }
 
-[[gnu::noinline]] const Op* Barriers::arrive_in_general(Warp& warp, const Op& op, u32 number, u32 threads,
-                                                        LaneMask votes) {
+[[gnu::noinline]] const Op* Barriers::arrive(Warp& warp, const Op& op, u32 number, u32 threads, LaneMask votes) {
   Barrier& barrier = barriers_[number];
   const bool waits = op.mode != BarrierUse::only_arrive;
   block_.observers.emit<event::BarrierArrival>(warp, op, number, threads, !has_lane(in_use_, number));
@@ -85,17 +87,27 @@ bool Barriers::release_if_complete(u32 number, const Warp& warp) {
   } else {
     block_.observers.emit<event::BarrierComplete>(location_of(block_, number), false);
   }
-  for (const unsigned index : EachLane(barrier.complete_warps)) wake(block_.warps[index], number);
+  for (const unsigned index : EachLane(barrier.complete_warps)) {
+    Warp& waiting = block_.warps[index];
+    barrier.arrived[index] = 0;
+    waiting.last_store = {};
+    // This is what wake() comes to for a converged warp at a barrier with no reduction.
+    LaneGroup* group = waiting.lane_groups.data();
+    if (whole_block && barrier.arrivals == 0 && waiting.lane_groups.size() == 1 &&
+        group->state == LaneGroup::State::at_barrier && group->barrier == number) [[likely]] {
+      group->resume_after_op();
+    } else {
+      wake(waiting, number);
+    }
+  }
   barrier.complete_warps = barrier.arrivals = barrier.votes = 0;
   // Part of a warp may have come early for the barrier's next use.
   if (whole_block || barrier.arrived == decltype(barrier.arrived){}) in_use_ &= ~lane_bit(number);
   return true;
 }
 
-inline void Barriers::wake(Warp& warp, u32 number) {
-  Barrier& barrier = barriers_[number];
-  barrier.arrived[warp.index] = 0;
-  warp.last_store = {};
+[[gnu::noinline]] void Barriers::wake(Warp& warp, u32 number) {
+  const Barrier& barrier = barriers_[number];
   for (LaneGroup& group : warp.lane_groups) {
     if (group.state != LaneGroup::State::at_barrier || group.barrier != number) continue;
     if (group.op->mode == BarrierUse::reduce) write_reduction_result(warp, group, barrier.votes, barrier.arrivals);

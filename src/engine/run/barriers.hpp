@@ -30,6 +30,8 @@ class Barriers {
 
   /// A `threads` of 0 means the whole block. `votes` holds the active lanes' inputs to a reduction.
   const Op* arrive(Warp& warp, const Op& op, u32 number, u32 threads, LaneMask votes);
+  /// The handler of __syncthreads(), which waits for the whole block at the barrier whose number is in Op::offset.
+  static const Op* synchronize_block(Warp& warp, const Op* op);
 
   /// A barrier does not wait for threads that have exited, so an exit may complete one.
   void note_exit(const Warp& warp) {
@@ -51,7 +53,6 @@ class Barriers {
     const Op* op = nullptr;  ///< The instruction of the first arrival, unless it gives a thread count.
   };
 
-  const Op* arrive_in_general(Warp& warp, const Op& op, u32 number, u32 threads, LaneMask votes);
   void release_after_exit(const Warp& warp);
   bool release_if_complete(u32 number, const Warp& warp);
   void wake(Warp& warp, u32 number);

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "engine/findings/findings.hpp"
 #include "engine/memory/shared_memory.hpp"
 #include "engine/memory/tensor_memory.hpp"
 #include "engine/run/barriers.hpp"
+#include "engine/run/block_lanes.hpp"
 #include "engine/run/grid.hpp"
 #include "engine/run/mbarriers.hpp"
 #include "engine/run/observer_list.hpp"
@@ -15,6 +17,7 @@
 namespace warpgauge::engine {
 
 class Cluster;
+class Lockstep;
 
 /// The state of one running thread block. A worker reuses one Block object for many blocks, all of the same rank.
 class Block {
@@ -28,16 +31,21 @@ class Block {
   };
 
   Block(Cluster& owner, u32 rank_in_cluster);
+  ~Block();
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
   void start(u64 block_number);
+  /// Prepares the block to run on a worker, at its start or after it was parked.
+  void resume(Worker& current_worker);
   /// Runs each warp once, and adds what happened to `round`.
   void run_round(Round& round);
   /// Whether a shared address is in this block's own shared memory.
   [[nodiscard]] bool owns(Address address) const {
     return grid.shared_layout.rank_of(static_cast<u32>(address)) == rank;
   }
+  /// Returns the block's warps with no lanes selected. Their frames may be anywhere, so that stride is 0.
+  [[nodiscard]] RunningWarps warps_for_handlers();
 
   void note_exit(const Warp& warp);
   /// Records that something has changed which a spinning thread may be waiting for.
@@ -50,7 +58,9 @@ class Block {
 
   Cluster& cluster;
   const Grid& grid;
+  const Function& kernel;
   const u32 rank;
+  const u32 serial;  ///< No other Block object of the launch has this number, even after this one is destroyed.
   Worker* worker = nullptr;
   u64 number = 0;
   u32 live_warps = 0;  ///< One bit per warp.
@@ -59,6 +69,7 @@ class Block {
   bool reports_every_access = false;  ///< An observer wants events for all of its loads and stores, without tracing.
 
   std::vector<RegisterRow> constants;
+  std::vector<RegisterRow> invariants;  ///< OperandBank::invariants of each warp.
   SharedMemory shared;
   FramePool& frames;  ///< The cluster's.
   std::vector<Warp> warps;
@@ -69,9 +80,12 @@ class Block {
   ObserverList observers;
 
  private:
+  void compute(const std::vector<BlockOp>& ops);
   void finish();
 
   std::vector<u32> warp_order_;
+  RunningWarps hoisting_warps_;
+  std::unique_ptr<Lockstep> lockstep_;  ///< Null if the launch does not run in lockstep.
   bool progressed_ = false;
   bool yields_ = false;
 };

@@ -20,7 +20,7 @@ struct AtomicBatch {
   LaneMask lanes = 0;
   bool host_visible = false;
   std::byte* origin = nullptr;
-  Lanes<s32> offsets;
+  alignas(64) Lanes<s32> offsets;
   Lanes<u64> values;
 };
 

@@ -29,7 +29,7 @@ void Cluster::start(u64 cluster_number) {
 }
 
 Cluster::Result Cluster::run(Worker& worker) {
-  for (const auto& block : blocks) block->worker = &worker;
+  for (const auto& block : blocks) block->resume(worker);
   for (const unsigned rank : EachLane(running_)) blocks[rank]->observers.emit<event::BlockResume>(*blocks[rank]);
   for (u32 idle_rounds = 0;;) {
     Block::Round round;

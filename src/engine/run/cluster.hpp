@@ -28,9 +28,10 @@ class Cluster {
 
   /// Adds one observer that receives the events of all the blocks.
   template <class Observer, class... Arguments>
-  void add_observer(Arguments&&... arguments) {
+  Observer& add_observer(Arguments&&... arguments) {
     Observer& observer = blocks.front()->observers.add<Observer>(std::forward<Arguments>(arguments)...);
     for (std::size_t rank = 1; rank < blocks.size(); ++rank) blocks[rank]->observers.add_borrowed(observer);
+    return observer;
   }
 
   /// The block in whose shared memory an address is, or null if the cluster has no such block.

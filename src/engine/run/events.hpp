@@ -9,6 +9,7 @@
 #include <functional>
 #include <span>
 
+#include "engine/memory/block_pattern.hpp"
 #include "engine/memory/request.hpp"
 #include "engine/memory/tensor_memory.hpp"
 #include "engine/program/program.hpp"
@@ -83,12 +84,13 @@ struct FunctionEntry {
 };
 
 /// The warp's active lanes are about to run `op`, whose guard has not been applied yet. Only a traced warp emits this.
+/// There is none for an instruction that was folded into a constant, or hoisted: see program/invariants.hpp.
 struct Instruction {
   Warp& warp;
   const Op& op;
 };
 
-/// The warp's active lanes have exited.
+/// The warp's active lanes have exited. Warps that end their block together in lockstep omit this event.
 struct ThreadExit {
   Warp& warp;
 };
@@ -116,6 +118,15 @@ struct Atomic {
   const MemoryAccess& access;
   const Request& request;
   bool overwrites;  ///< The new value does not depend on the old one, as with atomicExch.
+};
+
+/// The warps have run in lockstep up to a barrier or to their end, and their stores are about to be made. They have
+/// emitted no Load or Store event, so none of them is traced and no region is watched. See lockstep.hpp.
+struct LockstepPhase {
+  Block& block;
+  std::span<const BlockAccess> accesses;  ///< In program order.
+  const RegisterRow* values;              ///< What the stores write.
+  std::span<const u32> warp_order;        ///< The effect is that of each warp in turn making all its accesses.
 };
 
 /// A load or a store of local memory has been made. Only a traced warp emits this.
@@ -393,12 +404,12 @@ struct MissingLanes {
 template <class... Events>
 struct List {};
 
-using All =
-    List<GridDependency, BlockStart, BlockResume, BlockEnd, FunctionEntry, Instruction, ThreadExit, Load, Store, Atomic,
-         LocalAccess, ParameterCopy, PrintfArgument, AsyncCopyStart, AsyncCopyEnd, AsyncAccess, AsyncArrival, AsyncWait,
-         Fence, BarrierArrival, BlockBarrier, MbarrierOperation, BarrierRelease, BarrierComplete, BarrierAcquire,
-         BulkAccess, BulkCopy, WarpgroupProduct, AccumulatorUse, TensorAccess, TensorWait, TensorFill, TensorTransfer,
-         TensorProduct, TensorMapOperation, ProxyFence, CollectiveArrival, WarpSync, CollectiveResult, MissingLanes>;
+using All = List<GridDependency, BlockStart, BlockResume, BlockEnd, FunctionEntry, Instruction, ThreadExit, Load, Store,
+                 Atomic, LocalAccess, ParameterCopy, PrintfArgument, AsyncCopyStart, AsyncCopyEnd, AsyncAccess,
+                 AsyncArrival, AsyncWait, Fence, BarrierArrival, BlockBarrier, MbarrierOperation, BarrierRelease,
+                 BarrierComplete, BarrierAcquire, BulkAccess, BulkCopy, WarpgroupProduct, AccumulatorUse, TensorAccess,
+                 TensorWait, TensorFill, TensorTransfer, TensorProduct, TensorMapOperation, ProxyFence,
+                 CollectiveArrival, WarpSync, CollectiveResult, MissingLanes, LockstepPhase>;
 
 }  // namespace event
 }  // namespace warpgauge::engine

@@ -18,7 +18,9 @@ struct Frame {
   u32 stack_bytes = 0;  ///< The local memory of this call and of all its callers.
 
   /// Registers, then local memory with a row for each 4-byte word.
-  std::vector<RegisterRow> rows;
+  RegisterRow* rows = nullptr;
+  std::vector<RegisterRow> storage;
+  bool is_reserved = false;  ///< It belongs to one warp, and its rows are not in its own storage.
 
   /// For each word of local memory, the lanes that have written any of its bytes.
   std::vector<LaneMask> written_lanes;
@@ -37,9 +39,20 @@ struct Frame {
 class FramePool {
  public:
   Frame* acquire(const Function& function, LaneMask lanes);
-  void release(Frame* frame) { free_.push_back(frame); }
+  void release(Frame* frame) {
+    if (!frame->is_reserved) free_.push_back(frame);
+  }
+
+  /// Makes a frame for the calls of one function, in rows that the caller owns.
+  Frame* reserve(RegisterRow* rows);
+  /// Starts a new call in a frame that is free or reserved.
+  Frame* reuse(Frame& frame, const Function& function, LaneMask lanes);
 
  private:
+  Frame* add_frame();
+  /// Makes room for the frame's function, and zeroes what the function may read before it writes it.
+  static void prepare_rows(Frame& frame);
+
   std::vector<std::unique_ptr<Frame>> all_;
   std::vector<Frame*> free_;
   u64 calls_ = 0;

@@ -110,10 +110,7 @@ Grid::Grid(const Kernel& launched, const LaunchConfig& launch_config, const Opti
     }
   }
   for (const auto& entry : program.constants) {
-    const Constant::Kind kind = entry.first.kind;
-    if (kind == Constant::Kind::block_index || kind == Constant::Kind::cluster_index ||
-        kind == Constant::Kind::multiprocessor)
-      block_constants.push_back(entry);
+    if (entry.first.varies_by_block()) block_constants.push_back(entry);
   }
 }
 
@@ -123,7 +120,7 @@ Allocation* Grid::reach(Address address) const {
     return allocation;
   const std::lock_guard lock(preparing_);
   if (allocation->prepared_for.load(std::memory_order_relaxed) != run_number) {
-    allocation->region.is_watched = allocation->region.can_race = false;
+    allocation->region.is_watched = allocation->region.is_recorded = allocation->region.can_race = false;
     for (Check* check : checks) check->prepare(*this, *allocation);
     allocation->prepared_for.store(run_number, std::memory_order_release);
   }
@@ -140,7 +137,7 @@ Dim3 Grid::block_index(u64 block) const {
 
 Dim3 Grid::thread_index_of(u32 thread) const { return coordinates(thread, config.block); }
 
-void Grid::fill(const Constant& constant, u64 block, std::byte* lanes) const {
+[[gnu::flatten]] void Grid::fill(const Constant& constant, u64 block, std::byte* lanes) const {
   const u64 value = uniform_value(*this, constant, block);
   if (constant.width == Width::predicate) {
     *reinterpret_cast<LaneMask*>(lanes) = value != 0 ? all_lanes : 0;

@@ -30,7 +30,7 @@ class BasicObserverList;
 /// By default an observer receives every occurrence of its events. For that, every warp of the block is traced: it
 /// emits event::Instruction and takes none of the interpreter's shortcuts, which is slower. An observer
 /// that declares `static constexpr bool on_demand = true` leaves the shortcuts on. It then sets Region::is_watched on
-/// the memory whose loads and stores it needs, and calls Warp::begin_tracing() on the warps that it needs in full.
+/// the memory whose accesses it needs, and calls Warp::begin_tracing() on the warps that it needs in full.
 template <class... Events>
 class BasicObserverList<event::List<Events...>> {
  public:
@@ -48,6 +48,14 @@ class BasicObserverList<event::List<Events...>> {
     const auto subscriptions = std::make_shared<Subscriptions<Observer>>();
     subscribe_all(observer, subscriptions->data());
     entries_.push_back(subscriptions);
+  }
+
+  /// Stops sending one of its events to an observer that knows it has no use for it in this launch.
+  template <class Event>
+  void unsubscribe(const void* observer) {
+    Subscription** link = &first_[index_of<Event>];
+    while (*link != nullptr && (*link)->observer != observer) link = &(*link)->next;
+    if (*link != nullptr) *link = (*link)->next;
   }
 
   /// The arguments are the event's members. The event is built only if it has an observer.

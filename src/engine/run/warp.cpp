@@ -28,6 +28,8 @@ Warp::Warp(Block& owner, u32 index_in_block)
     : block(owner), index(index_in_block), index_in_cluster(owner.rank * owner.grid.warps_per_block + index) {
   set_bank(OperandBank::constants, owner.constants.data());
   set_bank(OperandBank::thread_index, &owner.grid.thread_index[std::size_t{index} * thread_rows]);
+  set_bank(OperandBank::invariants, owner.invariants.data() + std::size_t{index} * owner.grid.program.invariant_rows);
+  block_serial = owner.serial;
   shared_slices = owner.shared.slices();
   shared_origin = owner.grid.shared_layout.in_rank(0, owner.rank);
   shared_slice_bits = owner.grid.shared_layout.slice_bits();
@@ -56,7 +58,7 @@ void Warp::start(LaneMask lanes) {
   frame = nullptr;
   last_store = {};
   jumps_left_ = jumps_per_slice;
-  is_traced_ = starts_tracing_ = polled_ = polled_global_ = false;
+  is_traced_ = reports_every_access_ = starts_tracing_ = polled_ = polled_global_ = false;
   slices_ = repeated_polls_ = 0;
   if (novel_polls_ != 0) recent_polls_ = {};
   novel_polls_ = 0;
@@ -64,43 +66,48 @@ void Warp::start(LaneMask lanes) {
   pending_wait = {};
 }
 
-bool Warp::can_run() const {
-  if (frame == nullptr) return live != 0;
-  const auto is_free = [](const LaneGroup& group) {
-    return group.state == LaneGroup::State::ready || group.state == LaneGroup::State::asleep;
-  };
-  return std::ranges::any_of(lane_groups, is_free);
+bool Warp::has_sleeping_lanes() const {
+  return may_have_sleepers_ && std::ranges::count(lane_groups, LaneGroup::State::asleep, &LaneGroup::state) != 0;
 }
 
-void Warp::run(Worker& current_worker) {
+void Warp::attach_to(Worker& current_worker) {
   worker = &current_worker;
   counts = current_worker.chunk_result().counts.data();
   patterns = current_worker.patterns();
-  observes_every_access = is_traced_ || block.reports_every_access || current_worker.has_deferred_atomics();
+}
+
+bool Warp::run() {
+  if (may_have_sleepers_) [[unlikely]]
+    wake_sleepers();
+  const Op* op = frame == nullptr ? enter_kernel() : pick_lane_group();
+  if (op == nullptr) return false;
   slice_over_ = false;
-  if (frame == nullptr) {
-    // The frame is acquired this late so that warps which never wait all reuse one frame, which stays in cache.
-    const Function& kernel = grid().program.functions.front();
-    enter(block.frames.acquire(kernel, live));
-    active = live;
-    reconvergence_point_ = ~std::uintptr_t{0};
-    block.observers.emit<event::FunctionEntry>(*this, *frame);
-    execute(kernel.ops.data());
-  } else {
-    for (LaneGroup& group : lane_groups) {
-      if (group.state == LaneGroup::State::asleep) group.state = LaneGroup::State::ready;
-    }
-  }
-  while (!slice_over_ && !lane_groups.empty()) {
-    const Op* op = pick_lane_group();
-    if (op == nullptr) break;
+  do {
     execute(op);
+  } while (!slice_over_ && (op = pick_lane_group()) != nullptr);
+  return true;
+}
+
+// A frame is acquired this late so that warps which never wait can all reuse one, which stays in cache.
+const Op* Warp::enter_kernel() {
+  const Function& kernel = block.kernel;
+  enter(kernel_frame != nullptr ? block.frames.reuse(*kernel_frame, kernel, live) : block.frames.acquire(kernel, live));
+  active = live;
+  reconvergence_point_ = ~std::uintptr_t{0};
+  block.observers.emit<event::FunctionEntry>(*this, *frame);
+  return kernel.ops.data();
+}
+
+[[gnu::noinline]] void Warp::wake_sleepers() {
+  may_have_sleepers_ = false;
+  for (LaneGroup& group : lane_groups) {
+    if (group.state == LaneGroup::State::asleep) group.state = LaneGroup::State::ready;
   }
 }
 
 const Op* Warp::pick_lane_group() {
   reconvergence_point_ = ~std::uintptr_t{0};
-  if (lane_groups.size() != 1) return pick_among_several();
+  if (lane_groups.size() != 1) return lane_groups.empty() ? nullptr : pick_among_several();
   const LaneGroup& only = lane_groups.front();
   if (only.state != LaneGroup::State::ready) return nullptr;
   const Op* op = only.op;
@@ -134,12 +141,16 @@ const Op* Warp::pick_lane_group() {
 }
 
 void Warp::execute(const Op* op) {
-  if (!is_traced_) [[likely]] {
-    do {
-      op = op->handler(*this, op);
-    } while (op != nullptr);
-    op = std::exchange(resume_at_, nullptr);
-  }
+  if (is_traced_) [[unlikely]]
+    return execute_traced(op);
+  do {
+    op = op->handler(*this, op);
+  } while (op != nullptr);
+  if (starts_tracing_) [[unlikely]]
+    execute_traced(std::exchange(resume_at_, nullptr));
+}
+
+[[gnu::noinline]] void Warp::execute_traced(const Op* op) {
   starts_tracing_ = false;
   while (op != nullptr) {
     block.observers.emit<event::Instruction>(*this, *op);
@@ -149,7 +160,7 @@ void Warp::execute(const Op* op) {
 
 void Warp::begin_tracing() {
   if (!is_traced_) starts_tracing_ = true;
-  is_traced_ = observes_every_access = true;
+  is_traced_ = reports_every_access_ = true;
 }
 
 const Op* Warp::diverge(const Op* from, LaneMask lanes, const Op* target, const Op* other) {
@@ -163,7 +174,7 @@ const Op* Warp::diverge(const Op* from, LaneMask lanes, const Op* target, const 
   return go_to(from, target);
 }
 
-const Op* Warp::exit() {
+[[gnu::flatten]] const Op* Warp::exit() {
   live &= ~active;
   block.observers.emit<event::ThreadExit>(*this);
   for (Frame* call = frame; call != nullptr; call = call->caller) {

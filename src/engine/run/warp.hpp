@@ -13,6 +13,7 @@ class Block;
 class Worker;
 struct Grid;
 struct AccessPattern;
+struct ClusterRaceLogs;
 
 /// Lanes of one warp that are at the same op of the same call, and so execute together. A converged warp is one group.
 struct LaneGroup {
@@ -127,9 +128,12 @@ class Warp {
   void note_call(const Op& op);
   void note_store(const Op& op) { last_store = {&op, active}; }
   /// Makes the warp emit every event, from its next op until its block ends. An observer may call this while it handles
-  /// BlockStart, FunctionEntry, Load, Atomic or CollectiveResult. After other events it takes effect a few ops later.
+  /// BlockStart, FunctionEntry, Load, Atomic or CollectiveResult. After other events it takes effect only later.
   void begin_tracing();
   [[nodiscard]] bool is_traced() const { return is_traced_; }
+  /// Whether each load, store and atomic emits its event, even for a region that is not watched.
+  [[nodiscard]] bool reports_every_access() const { return reports_every_access_; }
+  void report_every_access() { reports_every_access_ = true; }
 
   /// Returns the op whose source line a finding about `op` should name. Inside a toolkit function, that is the user's
   /// call of it.
@@ -142,14 +146,20 @@ class Warp {
   // Scheduling.
 
   void start(LaneMask lanes);
-  /// Runs until no lane group is ready, or the time slice is over.
-  void run(Worker& current_worker);
-  [[nodiscard]] bool can_run() const;
+  void attach_to(Worker& current_worker);
+  /// Runs until no lane group is ready, or the time slice is over. Returns false if no lane could run.
+  bool run();
+  [[nodiscard]] bool has_sleeping_lanes() const;
+  /// Starts the kernel with all live lanes active, and returns its first op.
+  const Op* enter_kernel();
+  /// The backward jump that uses up the last of these ends the time slice.
+  [[nodiscard]] u32 backward_jumps_left() const { return jumps_left_; }
+  void charge_backward_jumps(u32 jumps) { jumps_left_ -= jumps; }
   void end_slice() { slice_over_ = true; }
   /// Makes operands refer to this call's registers.
   void enter(Frame* callee) {
     frame = callee;
-    set_bank(OperandBank::frame, callee->rows.data());
+    set_bank(OperandBank::frame, callee->rows);
   }
 
  private:
@@ -164,12 +174,14 @@ class Warp {
   LaneMask live = 0;    ///< The lanes that have not exited.
   SiteCounts* counts = nullptr;
   AccessPattern* patterns = nullptr;
+  u32 block_serial = 0;  ///< A copy of Block::serial.
   // These find the block's own shared variables quickly. See SharedLayout::slices().
   std::span<const Region* const> shared_slices;
   u32 shared_origin = 0;
   u32 shared_slice_bits = 0;
-  bool observes_every_access = false;  ///< Loads and stores emit events even for regions that are not watched.
+  ClusterRaceLogs* race_logs = nullptr;  ///< The race check sets this. It is null if no region has `can_race` set.
   Frame* frame = nullptr;
+  Frame* kernel_frame = nullptr;  ///< Set if the warp has a frame of its own for the kernel.
   Worker* worker = nullptr;
   Block& block;
   const u32 index;
@@ -210,6 +222,7 @@ class Warp {
   // The group is filled in place, because copying a struct that was just written field by field defeats store
   // forwarding.
   void push_lane_group(LaneMask lanes, const Op* op, LaneGroup::State state, u8 barrier) {
+    may_have_sleepers_ |= state == LaneGroup::State::asleep;
     LaneGroup& group = lane_groups.emplace_back();
     group.lanes = lanes;
     group.state = state;
@@ -219,14 +232,18 @@ class Warp {
   }
   const Op* pick_lane_group();
   const Op* pick_among_several();
+  void wake_sleepers();
   void execute(const Op* op);
+  void execute_traced(const Op* op);
   const Op* handle_end_of_slice(const Op& from, const Op* target);
 
   std::uintptr_t reconvergence_point_ = 0;  ///< The earliest op that another ready lane group of this call is at.
   u32 jumps_left_ = 0;                      ///< Backward jumps left in the time slice.
   bool is_traced_ = false;
+  bool reports_every_access_ = false;
   bool starts_tracing_ = false;
   bool slice_over_ = false;
+  bool may_have_sleepers_ = false;
   const Op* resume_at_ = nullptr;
 
   std::array<Lanes<u32>, 3> open_groups_{};

@@ -77,7 +77,7 @@ void Worker::finish_parked_blocks(const std::function<bool(Spin)>& suspend) try 
   scheduler_.finish_parked_blocks(*this, [&](Spin spin) {
     const bool has_changed = suspend(spin);
     // The allocations that the patterns point to may have been freed.
-    for (AccessPattern& pattern : *patterns_) pattern.region = nullptr;
+    for (AccessPattern& pattern : *patterns_) pattern.forget_region();
     return has_changed;
   });
 } catch (const std::bad_alloc&) {

@@ -52,6 +52,13 @@ class Worker {
   /// This returns the batch for the caller to fill.
   AtomicBatch& defer_atomic(const Region& region, Address low, Address high);
   [[nodiscard]] bool has_deferred_atomics() const { return !deferred_ranges_.empty(); }
+  [[nodiscard]] bool has_deferred_atomics_in(const Region& region) const {
+    // NOLINTNEXTLINE(readability-use-anyofallof): std::any_of() is unrolled, which bloats every handler.
+    for (const DeferredRange& range : deferred_ranges_) {
+      if (range.region == &region) return true;
+    }
+    return false;
+  }
   /// Call this before accessing these bytes. If a deferred atomic may touch them, it waits for the turn and applies the
   /// deferred atomics.
   void apply_overlapping_atomics(Address low, Address high);

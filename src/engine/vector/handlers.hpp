@@ -4,9 +4,10 @@
 // at a time.
 
 #include "engine/vector/arithmetic.hpp"
+#include "engine/vector/atomics.hpp"
 #include "engine/vector/collectives.hpp"
+#include "engine/vector/lockstep_memory.hpp"
 #include "engine/vector/matrix.hpp"
-#include "engine/vector/memory.hpp"
 #include "engine/vector/table.hpp"
 
 namespace warpgauge::engine {
@@ -18,7 +19,7 @@ inline constexpr auto handlers = std::to_array<VectorHandler>({
     // Moves and conversions
     {"mov.b32 lower.b32", lanewise<lane::convert<u32, u32>>},
     {"mov.b64", lanewise<lane::convert<u64, u64>>},
-    {"mov.pred", copy_mask<0>},
+    {"mov.pred", on_masks<lane::convert<u32, u32>>},
     {"cvt.u32.u64 cvt.s32.s64 lower.b64", lanewise<lane::convert<u32, u64>>},
     {"cvt.u64.u32 cvta.to.shared.u64 cvta.to.local.u64", lanewise<lane::convert<u64, u32>>},
     {"cvt.s64.s32", lanewise<lane::convert<s64, s32>>},
@@ -98,7 +99,7 @@ inline constexpr auto handlers = std::to_array<VectorHandler>({
     {"xor.pred", on_masks<lane::bit_xor<u32>>},
     {"not.b16 not.b32", lanewise<lane::bit_not<u32>>},
     {"not.b64", lanewise<lane::bit_not<u64>>},
-    {"not.pred", copy_mask<all_lanes>},
+    {"not.pred", on_masks<lane::bit_not<u32>>},
     {"shl.b16 shl.b32", lanewise<lane::shift_left<u32>>},
     {"shl.b64", lanewise<lane::shift_left<u64>>},
     {"shr.u16", lanewise<lane::shift_right<u16>>},
@@ -234,6 +235,7 @@ inline constexpr auto handlers = std::to_array<VectorHandler>({
     {"st.generic.v1.b64", store<Space::generic, u64, 1>},
     {"atom.global", atomic<Space::global>},
     {"atom.shared", atomic<Space::shared>},
+    {"atom.shared.unused_word", reduce_shared_words},
 
     // Warps
     {"shfl.up", shuffle<ShuffleMode::up>},

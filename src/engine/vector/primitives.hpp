@@ -46,6 +46,31 @@ inline LaneMask nonzero_lanes(const Lanes<u32>& values) {
   return mask;
 }
 
+inline LaneMask lanes_equal_to(const Lanes<s32>& values, s32 value) {
+  alignas(64) Lanes<u32> differences;
+  for (unsigned lane = 0; lane < warp_size; ++lane) differences[lane] = static_cast<u32>(values[lane] ^ value);
+  return ~nonzero_lanes(differences);
+}
+
+/// The lanes whose value no earlier lane has.
+inline LaneMask first_occurrences(const Lanes<s32>& values) {
+#if defined(__AVX512F__)
+  const __m512i low = _mm512_loadu_si512(values.data()), high = _mm512_loadu_si512(&values[half_warp]);
+  const __m512i low_repeats = _mm512_conflict_epi32(low), high_repeats = _mm512_conflict_epi32(high);
+  // A value of the upper half is also in the lower one if its least difference from those is 0.
+  __m512i least = _mm512_set1_epi32(-1);
+  for (unsigned lane = 0; lane < half_warp; ++lane)
+    least = _mm512_maskz_min_epu32(0xffff, least, _mm512_xor_si512(high, _mm512_set1_epi32(values[lane])));
+  return _mm512_kunpackw(_mm512_mask_testn_epi32_mask(_mm512_test_epi32_mask(least, least), high_repeats, high_repeats),
+                         _mm512_testn_epi32_mask(low_repeats, low_repeats));
+#else
+  LaneMask firsts = 0;
+  for (LaneMask left = all_lanes; left != 0; left &= ~lanes_equal_to(values, values[first_lane(left)]))
+    firsts |= lane_bit(first_lane(left));
+  return firsts;
+#endif
+}
+
 /// Whether any of these lanes' values is not `first` plus its offset.
 template <class T>
 bool any_lane_differs(const Lanes<T>& values, T first, const Lanes<s32>& offsets, LaneMask lanes) {
@@ -56,6 +81,8 @@ bool any_lane_differs(const Lanes<T>& values, T first, const Lanes<s32>& offsets
           _mm512_add_epi32(_mm512_set1_epi32(static_cast<int>(first)), _mm512_loadu_si512(&offsets[lane]));
       return _mm512_cmpneq_epi32_mask(_mm512_loadu_si512(&values[lane]), expected);
     };
+    if (lanes == all_lanes) [[likely]]
+      return _kortestz_mask16_u8(half(0), half(16)) == 0;
     return (_mm512_kunpackw(half(16), half(0)) & lanes) != 0;
   } else {
     const auto quarter = [&](unsigned lane) {
@@ -79,6 +106,31 @@ bool any_lane_differs(const Lanes<T>& values, T first, const Lanes<s32>& offsets
     }
   }
   return differences != 0;
+#endif
+}
+
+/// any_lane_differs() for all lanes of `count` rows, which are `stride` bytes apart. `first` grows by `step` for each.
+template <class T>
+bool any_row_differs(const std::byte* row, std::size_t stride, u32 count, T first, s32 step,
+                     const Lanes<s32>& offsets) {
+#if defined(__AVX512F__)
+  using Part [[gnu::vector_size(64), gnu::may_alias]] = T;
+  constexpr unsigned width = 64 / sizeof(T), parts = warp_size / width;
+  alignas(64) Lanes<T> wide_offsets;
+  for (unsigned lane = 0; lane < warp_size; ++lane) wide_offsets[lane] = static_cast<T>(offsets[lane]);
+  Part differences{}, origin = Part{} + first;
+  for (; count != 0; --count, row += stride, origin += static_cast<T>(step)) {
+    for (unsigned i = 0; i < parts; ++i)
+      differences |=
+          (reinterpret_cast<const Part*>(row)[i] - reinterpret_cast<const Part*>(wide_offsets.data())[i]) ^ origin;
+  }
+  const auto bits = __builtin_bit_cast(__m512i, differences);
+  return _mm512_test_epi32_mask(bits, bits) != 0;
+#else
+  bool differs = false;
+  for (; count != 0; --count, row += stride, first += static_cast<T>(step))
+    differs |= any_lane_differs(*reinterpret_cast<const Lanes<T>*>(row), first, offsets, all_lanes);
+  return differs;
 #endif
 }
 

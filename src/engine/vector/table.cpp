@@ -7,29 +7,43 @@
 namespace warpgauge::engine {
 namespace {
 
-using HandlersByName = std::unordered_map<std::string_view, Handler>;
+struct HandlerIndex {
+  std::unordered_map<std::string_view, Handler> by_name;
+  std::unordered_map<Handler, BlockHandler> for_block;
+};
 
-HandlersByName by_name(std::span<const VectorHandler> handlers) {
-  HandlersByName map;
-  for (auto [names, handler] : handlers) {
+HandlerIndex make_index(std::span<const VectorHandler> table) {
+  HandlerIndex index;
+  for (auto [names, handlers] : table) {
+    index.for_block.emplace(handlers.warp, handlers.block);
     while (!names.empty()) {
       const std::size_t length = std::min(names.find(' '), names.size());
-      map.emplace(names.substr(0, length), handler);
+      index.by_name.emplace(names.substr(0, length), handlers.warp);
       names.remove_prefix(std::min(length + 1, names.size()));
     }
   }
-  return map;
+  return index;
+}
+
+const HandlerIndex& index_for(Isa isa) {
+  // Never destroyed, as a program may launch kernels from its own static destructors.
+  static const auto* const indexes =
+      new std::array{make_index(portable_handlers), make_index(avx2_handlers), make_index(avx512_handlers)};
+  static const Isa widest = widest_isa();
+  return (*indexes)[static_cast<std::size_t>(std::clamp(isa, Isa::portable, widest)) - 1];
 }
 
 }  // namespace
 
 Handler find_vector_handler(Isa isa, std::string_view name) {
-  // Never destroyed, as a program may launch kernels from its own static destructors.
-  static const auto* const maps =
-      new std::array{by_name(portable_handlers), by_name(avx2_handlers), by_name(avx512_handlers)};
-  static const Isa widest = widest_isa();
-  const HandlersByName& map = (*maps)[static_cast<std::size_t>(std::clamp(isa, Isa::portable, widest)) - 1];
+  const auto& map = index_for(isa).by_name;
   const auto found = map.find(name);
+  return found == map.end() ? nullptr : found->second;
+}
+
+BlockHandler find_block_handler(Isa isa, Handler handler) {
+  const auto& map = index_for(isa).for_block;
+  const auto found = map.find(handler);
   return found == map.end() ? nullptr : found->second;
 }
 

@@ -1,4 +1,4 @@
-// The benchmark's kernels. kernels.cu has the same six, line for line.
+// The benchmark's kernels. kernels.cu has the same ten, line for line.
 
 #define TILE 16
 #define GROUP 256
@@ -61,4 +61,37 @@ kernel void histogram(global const unsigned* in, global unsigned* bins, int n) {
     atomic_add(&counts[in[i] % GROUP], 1);
   barrier(CLK_LOCAL_MEM_FENCE);
   atomic_add(&bins[t], counts[t]);
+}
+
+// The addresses and the branches of the last four depend on their data.
+
+kernel void spmv(global const int* starts, global const int* columns, global const float* values, global const float* x,
+    global float* y, int n) {
+  int row = get_global_id(0);
+  if (row >= n) return;
+  float sum = 0;
+  for (int i = starts[row]; i < starts[row + 1]; ++i) sum += values[i] * x[columns[i]];
+  y[row] = sum;
+}
+
+// One step of a breadth-first search. A vertex has level 0 if it is unvisited, and level 1 if it is in the frontier.
+kernel void bfs(global const int* starts, global const int* neighbours, global const int* levels, global int* is_next, int n) {
+  int vertex = get_global_id(0);
+  if (vertex >= n || levels[vertex] != 1) return;
+  for (int i = starts[vertex]; i < starts[vertex + 1]; ++i) {
+    if (levels[neighbours[i]] == 0) is_next[neighbours[i]] = 1;
+  }
+}
+
+kernel void scatter(global const unsigned* keys, global unsigned* counts, int n) {
+  int i = get_global_id(0);
+  if (i < n) atomic_add(&counts[keys[i] * 2654435761u >> 16], 1);
+}
+
+kernel void collatz(global const unsigned* in, global unsigned* steps, int n) {
+  int i = get_global_id(0);
+  if (i >= n) return;
+  unsigned count = 0;
+  for (unsigned x = in[i]; x != 1; ++count) x = x % 2 == 0 ? x / 2 : 3 * x + 1;
+  steps[i] = count;
 }

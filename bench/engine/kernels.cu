@@ -1,4 +1,4 @@
-// The benchmark's kernels. kernels.cl has the same six, line for line.
+// The benchmark's kernels. kernels.cl has the same ten, line for line.
 
 #define TILE 16
 #define GROUP 256
@@ -60,4 +60,37 @@ extern "C" __global__ void histogram(const unsigned* in, unsigned* bins, int n) 
   for (int i = blockIdx.x * GROUP + t; i < n; i += gridDim.x * GROUP) atomicAdd(&counts[in[i] % GROUP], 1);
   __syncthreads();
   atomicAdd(&bins[t], counts[t]);
+}
+
+// The addresses and the branches of the last four depend on their data.
+
+extern "C" __global__ void spmv(const int* starts, const int* columns, const float* values, const float* x, float* y,
+                                int n) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= n) return;
+  float sum = 0;
+  for (int i = starts[row]; i < starts[row + 1]; ++i) sum += values[i] * x[columns[i]];
+  y[row] = sum;
+}
+
+// One step of a breadth-first search. A vertex has level 0 if it is unvisited, and level 1 if it is in the frontier.
+extern "C" __global__ void bfs(const int* starts, const int* neighbours, const int* levels, int* is_next, int n) {
+  int vertex = blockIdx.x * blockDim.x + threadIdx.x;
+  if (vertex >= n || levels[vertex] != 1) return;
+  for (int i = starts[vertex]; i < starts[vertex + 1]; ++i) {
+    if (levels[neighbours[i]] == 0) is_next[neighbours[i]] = 1;
+  }
+}
+
+extern "C" __global__ void scatter(const unsigned* keys, unsigned* counts, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) atomicAdd(&counts[keys[i] * 2654435761u >> 16], 1);
+}
+
+extern "C" __global__ void collatz(const unsigned* in, unsigned* steps, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  unsigned count = 0;
+  for (unsigned x = in[i]; x != 1; ++count) x = x % 2 == 0 ? x / 2 : 3 * x + 1;
+  steps[i] = count;
 }

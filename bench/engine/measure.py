@@ -7,6 +7,7 @@ import os
 import resource
 import statistics
 import time
+from collections.abc import Callable
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
@@ -112,10 +113,10 @@ class OpenCl:
             self.call("clReleaseMemObject", buffer)
 
 
-def timed_launch(runtime: Cuda | OpenCl) -> int:
-    start = time.perf_counter_ns()
+def timed_launch(runtime: Cuda | OpenCl, clock: Callable[[], int]) -> int:
+    start = clock()
     runtime.launch()
-    return time.perf_counter_ns() - start
+    return clock() - start
 
 
 def resident_bytes() -> int:
@@ -127,6 +128,7 @@ def main() -> None:
     parser.add_argument("kernel", choices=WORKLOADS)
     parser.add_argument("n", type=int)
     parser.add_argument("--repeats", type=int, default=0, help="timed launches after the first; with 0 that one counts")
+    parser.add_argument("--cpu-time", action="store_true", help="count CPU time, and not elapsed time")
     parser.add_argument("--engine", type=Path, nargs=2, metavar=("LIBCUDA", "PTX"), help="without it, OpenCL")
     arguments = parser.parse_args()
 
@@ -138,11 +140,12 @@ def main() -> None:
         else OpenCl(arguments.kernel)
     )
     runtime.upload(problem, arguments.n)
-    first = timed_launch(runtime)
+    clock = time.process_time_ns if arguments.cpu_time else time.perf_counter_ns
+    first = timed_launch(runtime, clock)
     growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before
     output = np.empty_like(problem.buffers[-1])
     runtime.download(output)
-    times = [timed_launch(runtime) for _ in range(arguments.repeats)] or [first]
+    times = [timed_launch(runtime, clock) for _ in range(arguments.repeats)] or [first]
     runtime.release()
     np.testing.assert_allclose(output, problem.expected(), rtol=1e-4 if output.dtype == np.float32 else 0)
     allocated = sum(array.nbytes for array in problem.buffers)

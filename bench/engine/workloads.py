@@ -1,4 +1,4 @@
-"""The benchmark's six problems: their buffers, their launch and their right answer."""
+"""The benchmark's problems: their buffers, their launch and their right answer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -64,6 +64,57 @@ def histogram(n: int) -> Problem:
     return Problem([x, bins], (n // (16 * GROUP), 1), (GROUP, 1), lambda: np.bincount(x % GROUP, minlength=GROUP))
 
 
+def one_thread_each(n: int, buffers: list[Array], expected: Callable[[], Array]) -> Problem:
+    return Problem(buffers, (n // GROUP, 1), (GROUP, 1), expected)
+
+
+def random_graph(n: int) -> tuple[Array, Array, Array]:
+    """Returns the CSR row starts, and each entry's row and column. Row lengths are geometric, with a mean of 8."""
+    random = np.random.default_rng(n)
+    lengths = random.geometric(1 / 8, n)
+    rows = np.repeat(np.arange(n), lengths)
+    return np.append(0, np.cumsum(lengths)).astype(np.int32), rows, random.integers(0, n, len(rows), dtype=np.int32)
+
+
+def spmv(n: int) -> Problem:
+    starts, rows, columns = random_graph(n)
+    values, x = floats(len(rows)), floats(n)
+    buffers = [starts, columns, values, x, np.zeros(n, np.float32)]
+    return one_thread_each(n, buffers, lambda: np.bincount(rows, values * x[columns], n))
+
+
+def bfs(n: int) -> Problem:
+    starts, rows, neighbours = random_graph(n)
+    levels = np.random.default_rng(1).integers(0, 3, n, dtype=np.int32)
+    reached = neighbours[(levels[rows] == 1) & (levels[neighbours] == 0)]
+    buffers = [starts, neighbours, levels, np.zeros(n, np.int32)]
+    return one_thread_each(n, buffers, lambda: np.minimum(np.bincount(reached, minlength=n), 1))
+
+
+def scatter(n: int) -> Problem:
+    keys = np.random.default_rng(n).integers(0, 1 << 32, n, dtype=np.uint32)
+    counts = np.zeros(1 << 16, np.uint32)
+    return one_thread_each(
+        n, [keys, counts], lambda: np.bincount(keys * np.uint32(2654435761) >> 16, minlength=len(counts))
+    )
+
+
+def collatz(n: int) -> Problem:
+    # No sequence that starts below this limit overflows 32 bits.
+    starts = np.random.default_rng(n).integers(1, 100_000, n, dtype=np.uint32)
+
+    def expected() -> Array:
+        x, steps = starts.copy(), np.zeros(n, np.uint32)
+        running = np.flatnonzero(x != 1)
+        while len(running):
+            x[running] = np.where(x[running] % 2 == 0, x[running] // 2, 3 * x[running] + 1)
+            steps[running] += 1
+            running = running[x[running] != 1]
+        return steps
+
+    return one_thread_each(n, [starts, np.zeros(n, np.uint32)], expected)
+
+
 @dataclass(frozen=True)
 class Workload:
     make: Callable[[int], Problem]
@@ -73,7 +124,7 @@ class Workload:
     exponent: int  # The work grows as this power of n.
 
 
-WORKLOADS = {
+REGULAR = {
     "saxpy": Workload(saxpy, 1 << 18, 1 << 22, 10 << 22, 1),
     "sgemm": Workload(sgemm, 96, 512, 1104, 3),
     "reduction": Workload(reduction, 1 << 16, 1 << 22, 10 << 22, 1),
@@ -81,3 +132,11 @@ WORKLOADS = {
     "stencil": Workload(stencil, 384, 2048, 6480, 2),
     "histogram": Workload(histogram, 1 << 18, 1 << 22, 10 << 22, 1),
 }
+# The engine was not tuned on these.
+IRREGULAR = {
+    "spmv": Workload(spmv, 1 << 14, 1 << 18, 10 << 18, 1),
+    "bfs": Workload(bfs, 1 << 15, 1 << 19, 10 << 19, 1),
+    "scatter": Workload(scatter, 1 << 17, 1 << 21, 10 << 21, 1),
+    "collatz": Workload(collatz, 1 << 12, 1 << 17, 10 << 17, 1),
+}
+WORKLOADS = REGULAR | IRREGULAR

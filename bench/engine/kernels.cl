@@ -66,7 +66,7 @@ kernel void histogram(global const unsigned* in, global unsigned* bins, int n) {
 // The addresses and the branches of the last four depend on their data.
 
 kernel void spmv(global const int* starts, global const int* columns, global const float* values, global const float* x,
-    global float* y, int n) {
+                 global float* y, int n) {
   int row = get_global_id(0);
   if (row >= n) return;
   float sum = 0;
@@ -75,7 +75,8 @@ kernel void spmv(global const int* starts, global const int* columns, global con
 }
 
 // One step of a breadth-first search. A vertex has level 0 if it is unvisited, and level 1 if it is in the frontier.
-kernel void bfs(global const int* starts, global const int* neighbours, global const int* levels, global int* is_next, int n) {
+kernel void bfs(global const int* starts, global const int* neighbours, global const int* levels, global int* is_next,
+                int n) {
   int vertex = get_global_id(0);
   if (vertex >= n || levels[vertex] != 1) return;
   for (int i = starts[vertex]; i < starts[vertex + 1]; ++i) {

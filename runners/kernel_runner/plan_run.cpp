@@ -3,7 +3,6 @@
 #include <deque>
 #include <fstream>
 #include <functional>
-
 #include <set>
 #include <sstream>
 
@@ -106,7 +105,7 @@ class PlanRun {
     for (std::size_t i = 0; i < timed.size(); ++i) {
       case_ = first + i;
       const auto& [timing, checked] = timed[i];
-            if (checked) report_snapshot(workloads[i], *checked);
+      if (checked) report_snapshot(workloads[i], *checked);
 
       report(timing);
       report_resources(workloads[i].shape);
@@ -120,7 +119,7 @@ class PlanRun {
     const Workload workload = prepare(shape, pool);
     if (plan_.is_sampled) return launch_sample(workload);
     for (std::size_t launch = 0; launch < shape.inputs.size(); ++launch) {
-            // Only a hash of each input is kept, so that one buffer at a time is in the host's memory.
+      // Only a hash of each input is kept, so that one buffer at a time is in the host's memory.
       std::vector<std::size_t> hashes;
       for (const protocol::BufferPlan& buffer : shape.buffers) {
         const std::string initial = initial_content(buffer, shape.inputs[launch]);
@@ -133,7 +132,6 @@ class PlanRun {
         std::string content = workload.buffers[i]->download();
         return std::hash<std::string>()(content) == hashes[i] ? std::nullopt : std::optional(std::move(content));
       });
-
     }
   }
 
@@ -147,7 +145,7 @@ class PlanRun {
     DRIVER(cuCtxSynchronize)();
   }
 
-    void report_snapshot(const Workload& workload, const Snapshot& snapshot) const {
+  void report_snapshot(const Workload& workload, const Snapshot& snapshot) const {
     report_launch(workload, 0, snapshot.inputs, [&](std::size_t i) {
       const bool is_unchanged = snapshot.contents[i] == initial_content(workload.shape.buffers[i], snapshot.inputs);
       return is_unchanged ? std::nullopt : std::optional(snapshot.contents[i]);
@@ -162,7 +160,7 @@ class PlanRun {
       if (const auto offset = workload.buffers[i]->damaged_guard()) {
         report(Record("guard").set_number("buffer", i).set_number("offset", *offset));
       }
-            const std::optional<std::string> output = output_of(i);
+      const std::optional<std::string> output = output_of(i);
       if (!output) continue;
       changed.push_back(i);
       const std::string path = folder_ + protocol::output_file(case_, launch, i);

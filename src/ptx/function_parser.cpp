@@ -93,7 +93,7 @@ class FunctionParser {
 
   void parse_statement() {
     if (lexer_.accept_dotted("loc")) return parse_location();
-        if (lexer_.accept_dotted("pragma")) return parse_pragma();
+    if (lexer_.accept_dotted("pragma")) return parse_pragma();
     if (at_state_space(lexer_)) return parse_declaration();
     const std::size_t offset = lexer_.offset();
     std::optional<Operand> guard;
@@ -117,7 +117,7 @@ class FunctionParser {
     return text;
   }
 
-    void skip_statement() { take_statement(); }
+  void skip_statement() { take_statement(); }
 
   void parse_pragma() { follows_nounroll_ |= take_statement().find("nounroll") != std::string::npos; }
 
@@ -208,7 +208,7 @@ class FunctionParser {
         .opcode = std::string(opcode.text), .guard = std::move(guard), .location = location_, .ptx_line = opcode.line};
     while (lexer_.at(Token::Kind::dotted)) instruction.modifiers.emplace_back(lexer_.take().text);
     instruction.operands = parse_operands(";", instruction.opcode == "call", 0);
-        instruction.follows_nounroll = std::exchange(follows_nounroll_, false);
+    instruction.follows_nounroll = std::exchange(follows_nounroll_, false);
     function_.body.push_back(std::move(instruction));
   }
 
@@ -273,7 +273,7 @@ class FunctionParser {
   Lexer& lexer_;
   Function function_;
   Scopes scopes_{function_};
-    std::optional<std::uint32_t> location_;
+  std::optional<std::uint32_t> location_;
   bool follows_nounroll_ = false;
 
   std::map<std::array<int, 3>, std::uint32_t> latest_location_at_;

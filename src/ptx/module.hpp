@@ -58,7 +58,7 @@ struct Instruction {
   std::optional<Operand> guard;
   std::optional<std::uint32_t> location;  ///< An index into Function::locations.
   int ptx_line = 0;
-  std::size_t offset = 0;  ///< The position of its first character in the text.
+  std::size_t offset = 0;         ///< The position of its first character in the text.
   bool follows_nounroll = false;  ///< A `.pragma "nounroll"` stands before it, at the head of its loop.
 
   [[nodiscard]] bool has(std::string_view modifier) const;

@@ -162,7 +162,8 @@ class FunctionCosts {
       if (const auto space = ptx::space_named(modifier)) cost.space = *space;
     }
     if (opcode.ends_with("matrix")) cost.space = ptx::Space::shared;
-    cost.work = {.issue = source.is_absorbed ? 0.0F : 1.0F / static_cast<float>(source.merged_iterations), .latency = shared_latency};
+    cost.work = {.issue = source.is_absorbed ? 0.0F : 1.0F / static_cast<float>(source.merged_iterations),
+                 .latency = shared_latency};
     if (opcode == "cp") {
       const bool waits_for_all =
           instruction.has("wait_all") || (instruction.has("wait_group") && !instruction.has("bulk") &&

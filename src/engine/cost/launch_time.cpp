@@ -103,7 +103,7 @@ class LaunchTime {
       const double repeats = counts.shared->repeats / counts.shared->requests;
       passes = cost.is_float ? 3 * passes * repeats : 2 * (passes + repeats - 1);
     }
-        return std::max(counts.shared_requests * passes + counts.conflicts, counts.shared_requests * request_cycles()) /
+    return std::max(counts.shared_requests * passes + counts.conflicts, counts.shared_requests * request_cycles()) /
            launch_.grid.program.sources[cost.source].merged_iterations;
   }
 

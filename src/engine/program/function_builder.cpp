@@ -165,7 +165,7 @@ void FunctionBuilder::decode(u32 index) {
   }
   const SharedMerging::Outcome merging = shared_merging.of(index);
   for (Emitted& each : emitted_) each.info.access.merged_size = merging.merged_size;
-    program.program().sources[source_index_].is_absorbed = merging.is_absorbed;
+  program.program().sources[source_index_].is_absorbed = merging.is_absorbed;
   program.program().sources[source_index_].merged_iterations = merging.merged_iterations;
   place_emitted(instruction);
 }

@@ -32,7 +32,6 @@ struct SourceInstruction {
   u32 flops = 0;             ///< Floating-point operations per lane.
   bool is_absorbed = false;  ///< It is a shared access that ptxas merges into an earlier one. See shared_merging.hpp.
   u8 merged_iterations = 1;  ///< This many executions of it are one shared access in the machine code.
-
 };
 
 /// A place in the code that has counters. Straight-line code shares one site, so most ops count nothing themselves.

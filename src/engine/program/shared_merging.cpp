@@ -58,9 +58,8 @@ class KnownAlignment {
     if (operand.kind == OperandKind::variable) return std::min(variables_[operand.index], of_offset);
     if (operand.kind == OperandKind::symbol && symbols_.contains(operand.name))
       return std::min(symbols_.at(operand.name), of_offset);
-        return operand.kind == OperandKind::integer ? of_offset : 1;
+    return operand.kind == OperandKind::integer ? of_offset : 1;
   }
-
 
   [[nodiscard]] u32 of_result(const ptx::Instruction& instruction) const {
     const std::string& opcode = instruction.opcode;
@@ -79,7 +78,7 @@ class KnownAlignment {
     return product(is_constant ? 1U << std::min<u64>(operands.back().value, 4) : 1);
   }
 
-   private:
+ private:
   std::vector<u32> registers_, variables_;
   std::map<std::string, u32> symbols_;
 };
@@ -98,10 +97,9 @@ class MergeFinder {
     }
   }
 
-    void search(const BasicBlock& block, bool is_loop) {
+  void search(const BasicBlock& block, bool is_loop) {
     inductions_ = is_loop ? inductions_of(block) : std::map<u32, Induction>();
-        trip_count_ = is_loop && is_one_stretch(block) ? unrolled_trip_count(block) : 0;
-
+    trip_count_ = is_loop && is_one_stretch(block) ? unrolled_trip_count(block) : 0;
 
     for (u32 i = block.begin; i < block.end; ++i) {
       const ptx::Instruction& instruction = function_.body[i];
@@ -126,7 +124,7 @@ class MergeFinder {
     std::map<s64, u32> instruction_at;  ///< By offset from the base.
   };
 
-    /// A register that is set once before a loop, and to which each iteration adds a constant.
+  /// A register that is set once before a loop, and to which each iteration adds a constant.
   struct Induction {
     const ptx::Instruction* start = nullptr;
     s64 step = 0;
@@ -149,7 +147,7 @@ class MergeFinder {
     return inductions;
   }
 
-    /// Returns whether nothing in the block keeps its loads, or else its stores, from merging.
+  /// Returns whether nothing in the block keeps its loads, or else its stores, from merging.
   [[nodiscard]] bool is_one_stretch(const BasicBlock& block) const {
     const std::span body(&function_.body[block.begin], block.end - block.begin);
     return std::ranges::none_of(body, [](const ptx::Instruction& each) { return is_obstacle(each, true); }) ||
@@ -234,11 +232,11 @@ class MergeFinder {
 
   void merge_all() {
     for (auto& [key, group] : groups_) {
-            const auto& [kind, base, name, version, guard, guard_version, is_negated, size] = key;
+      const auto& [kind, base, name, version, guard, guard_version, is_negated, size] = key;
       const std::map<s64, u32> accesses = group.instruction_at;
       for (u32 width = group.alignment; width > size; width /= 2) merge(group.instruction_at, size, width);
       const auto induction = kind == OperandKind::reg && guard == 0 ? inductions_.find(base) : inductions_.end();
-      if (induction != inductions_.end() && induction->second.version == version )
+      if (induction != inductions_.end() && induction->second.version == version)
         merge_iterations(accesses, size, induction->second);
     }
     groups_.clear();
@@ -256,7 +254,6 @@ class MergeFinder {
         outcome = {.merged_size = static_cast<u8>(width), .merged_iterations = static_cast<u8>(width / own_width)};
     }
   }
-
 
   /// Merges the accesses that fill an aligned window of `width` bytes, and removes them from `instruction_at`.
   void merge(std::map<s64, u32>& instruction_at, u32 size, u32 width) {
@@ -283,10 +280,9 @@ class MergeFinder {
   std::vector<u32> versions_ = std::vector<u32>(definitions_.size());
   std::unordered_map<u32, SharedMerging::Outcome>& outcomes_;
   std::map<GroupKey, Group> groups_;
-    bool are_loads_ = true;
+  bool are_loads_ = true;
   std::map<u32, Induction> inductions_;  ///< By register, if the current block is a loop.
   s64 trip_count_ = 0;
-
 };
 
 }  // namespace
@@ -295,7 +291,7 @@ SharedMerging::SharedMerging(const ptx::Module& module, const ptx::Function& fun
   const auto is_shared = [](const ptx::Instruction& each) { return each.has("shared") || each.has("shared::cta"); };
   if (std::ranges::none_of(function.body, is_shared)) return;
   MergeFinder finder(module, function, outcomes_);
-      for (const u32 block : flow.order) {
+  for (const u32 block : flow.order) {
     const auto leads_back = [&](u32 next) {
       const BasicBlock& latch = flow.blocks[next];
       return next == block || (latch.begin == latch.end && latch.successors == std::vector{block});

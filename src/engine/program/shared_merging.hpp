@@ -12,7 +12,6 @@
 // - A loop of one basic block with a constant trip count is unrolled if that takes up to about 300 instructions. The
 //   accesses of its iterations then merge too.
 
-
 #include <unordered_map>
 
 #include "engine/program/control_flow.hpp"
@@ -26,7 +25,6 @@ class SharedMerging {
     u8 merged_size = 0;        ///< For the first access of a group, the bytes per lane of the whole group.
     bool is_absorbed = false;  ///< An earlier access of its group stands for it.
     u8 merged_iterations = 1;  ///< How many iterations of an unrolled loop share one access.
-
   };
 
   SharedMerging(const ptx::Module& module, const ptx::Function& function, const ControlFlow& flow);

@@ -28,7 +28,7 @@ std::vector<OutputProfile> profile_fields(const protocol::Element& element, cons
   std::vector<Sums> sums(element.fields.size());
   for (const Observation& launch : launches) {
     const Values expected(element, launch.expected[buffer]);
-        for (std::size_t i = 0, size = expected.size(); i < size; ++i) {
+    for (std::size_t i = 0, size = expected.size(); i < size; ++i) {
       const long double value = expected[i];
       // A mask's "minus infinity", such as -FLT_MAX or -1e30, says nothing of the other values' scale.
       if (!(std::abs(value) < 1e29L)) continue;
@@ -48,7 +48,7 @@ std::vector<OutputProfile> profile_fields(const protocol::Element& element, cons
 std::optional<Mismatch> compare(const Values& actual, const Values& expected, const Comparison& comparison) {
   Mismatch result{.of = expected.size()};
   double worst_excess = -1;
-    for (std::size_t i = 0, size = expected.size(); i < size; ++i) {
+  for (std::size_t i = 0, size = expected.size(); i < size; ++i) {
     if (comparison.stops_at_first && result.elements != 0) break;
     if (actual.has_bits_of(expected, i) || (comparison.ignored && comparison.ignored(i))) continue;
     const Tolerance& tolerance = comparison.tolerances[expected.field(i)];

@@ -22,7 +22,7 @@ struct Comparison {
   /// These select the indexes to skip, and the indexes that count as wrong regardless of their value.
   std::function<bool(std::size_t)> ignored, forbidden;
   std::function<void(std::size_t)> on_wrong;  ///< If set, it receives the index of each wrong value.
-  bool stops_at_first = false;  ///< Set if it only matters whether any value is wrong.
+  bool stops_at_first = false;                ///< Set if it only matters whether any value is wrong.
 };
 
 /// Returns null if all values match. NaNs and infinities must be at the same positions. Counts and indexes refer to

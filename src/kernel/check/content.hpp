@@ -12,7 +12,7 @@ namespace warpgauge::kernel {
 /// only the window that was read last stays in memory, so that comparing buffers takes little memory at any size.
 class Content {
  public:
-    explicit Content(std::string bytes);
+  explicit Content(std::string bytes);
   /// The file must not change afterwards, but it may be removed.
   static Content of_file(const fs::path& path);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include <vector>
 
 #include "kernel/check/content.hpp"

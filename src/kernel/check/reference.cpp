@@ -12,7 +12,7 @@ Observation with_inputs(const protocol::Case& shape, const protocol::Inputs& inp
 
 std::vector<std::string> write_buffers(const fs::path& folder, const Contents& contents) {
   std::vector<std::string> paths;
-    for (const Content& content : contents) {
+  for (const Content& content : contents) {
     content.write_to(paths.emplace_back(folder / ("buffer-" + std::to_string(paths.size()))));
   }
   return paths;
@@ -21,7 +21,7 @@ std::vector<std::string> write_buffers(const fs::path& folder, const Contents& c
 Contents read_buffers(const std::vector<std::string>& paths, const Contents& initial, const fs::path& reference) {
   Contents contents;
   for (std::size_t i = 0; i < paths.size(); ++i) {
-        const Content content = Content::of_file(paths[i]);
+    const Content content = Content::of_file(paths[i]);
     if (content.size() != initial[i].size()) {
       throw ReferenceFailure("the reference changed the size of a buffer", {reference});
     }

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-
 #include "kernel/check/content.hpp"
 #include "protocol/scalar.hpp"
 
@@ -19,7 +18,7 @@ class Values {
   double operator[](std::size_t index) const { return load(type(index), at(index)); }
 
   [[nodiscard]] bool has_bits_of(const Values& other, std::size_t index) const {
-        // A constant size lets the compiler compare the commonest type without a call.
+    // A constant size lets the compiler compare the commonest type without a call.
     if (type(index) == protocol::Scalar::f32) return std::memcmp(at(index), other.at(index), sizeof(float)) == 0;
     return std::memcmp(at(index), other.at(index), traits(type(index)).size) == 0;
   }

@@ -95,7 +95,7 @@ void allow_for_fp8_rounding(const CallRecord& call, Contents& expected_contents)
     for (const TensorRecord& tensor : *tensors) {
       Content& content = expected_contents[index++];
       if (!tensor.type.starts_with("float8_e4m3") && !tensor.type.starts_with("float8_e5m2")) continue;
-            std::string expected(content.at(0), content.size());
+      std::string expected(content.at(0), content.size());
       // An input that the reference leaves alone must stay exactly as it is.
       if (tensors == &call.inputs && expected == *tensor.before) continue;
       for (std::size_t i = 0; i < std::min(expected.size(), tensor.after->size()); ++i) {

@@ -23,12 +23,11 @@ bool has_poisoned_integers(const Trial& trial) {
 /// Returns whether two launches gave different outputs. Elements that both left poisoned are ignored.
 bool outputs_differ(const Observation& a, const Observation& b) {
   for (std::size_t buffer = 0; buffer < a.actual.size(); ++buffer) {
-        const Content &first = a.actual[buffer], &second = b.actual[buffer];
+    const Content &first = a.actual[buffer], &second = b.actual[buffer];
     if (first == second) continue;
     for (std::size_t i = 0; i < first.size(); ++i) {
       const char one = *first.at(i), other = *second.at(i);
       if (one != other && (one != *a.initial[buffer].at(i) || other != *b.initial[buffer].at(i))) return true;
-
     }
   }
   return false;

@@ -75,7 +75,7 @@ def test_an_interrupt_leaves_no_process(bench, number, status):
         ("--arg A=[N]:zeroes", 'did you mean "zeros"'),
         ("--arg A=[N]:random(2,1)", "low end first"),
         ("--arg A=[-N]", "comes to -10007"),
-        ("--arg N=2e9", "limit of 4 GiB"),
+        ("--arg N=2e9 --sampling never", "limit of 4 GiB"),
         ("--grid N/0", "divides by zero"),
         ("--grid 0", "from 1 to"),
         ("--block 1,2,3,4", "three parts"),

@@ -12,16 +12,16 @@ def order(answer, *keys):
 
 
 def test_counters_show_why_a_tiled_transpose_is_better(bench):
-    sizes = ["--arg=rows=128", "--arg=cols=64"]
+    sizes = ["--arg=rows=1024", "--arg=cols=512"]
     answer = bench.run("compare", NAIVE, TILED, *sizes)
     tiled, naive = answer.json["ranking"]
     assert (answer.status, tiled["file"], naive["baseline"]) == (0, str(TILED), True)
     assert (tiled["speedup"], tiled["speedup_ci95"], tiled["change"], tiled["median_ns"]) == (None,) * 4
     assert "does not measure time" in tiled["no_speedup_reason"]
-    assert (tiled["counters"]["global_store_sectors"], naive["counters"]["global_store_sectors"]) == (1024, 8192)
+    assert (tiled["counters"]["global_store_sectors"], naive["counters"]["global_store_sectors"]) == (65536, 524288)
     assert answer.json["results"][1]["reference"] == f"{NAIVE}: transpose"
     text = bench.plain("compare", NAIVE, TILED, *sizes).stdout
-    assert "global store sectors: 1024 vs. 8192 (4.0 vs. 32.0 per request)" in text
+    assert "global store sectors: 65536 vs. 524288 (4.0 vs. 32.0 per request)" in text
     assert "transpose_naive.cu:6" in text and f"Best by the estimates: {TILED}" in text
 
 
@@ -81,7 +81,8 @@ def test_interleaving_cancels_drift(bench, mode):
     low, high = winner["speedup_ci95"]
     assert low < winner["speedup"] == pytest.approx(1.25, rel=0.005) and winner["speedup"] < high < low * 1.011
     assert answer.json["winners"] == [
-        {"target": "local", "problem": None, "ranked_by": "time", "winner": "d.cu: add", "ties": [], "changed": False}
+        {"target": "local", "problem": None, "gpu": None, "ranked_by": "time"}
+        | {"winner": "d.cu: add", "ties": [], "left_out": [], "changed": False}
     ]
     samples = [result["timing"]["samples_ns"] for result in answer.json["results"]]
     assert len(set(map(len, samples))) == 1 and samples[0][-1] > 1.05 * samples[0][0]

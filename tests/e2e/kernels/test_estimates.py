@@ -33,7 +33,8 @@ def recorded_ns(kernel, mode):
 
 def program(launches, size="1 << 18", copies=""):
     return f"""__global__ void add(float* x, int n, int stride) {{
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) x[size_t(i) * stride % n] += 1;
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    x[size_t(i) * stride % n] += 1;
 }}
 int main() {{
   const int n = {size};
@@ -142,7 +143,9 @@ def test_tensor_cores_are_estimated_near_their_peak(bench):
       for (int i = 0; i < 4; ++i) fill_fragment(sums[i], i);
       for (int k = 0; k < 256; ++k)
         for (auto& sum : sums) mma_sync(sum, left, right, sum);
-      for (int i = 0; i < 4; ++i) store_matrix_sync(c + ((blockIdx.x * 8 + threadIdx.x / 32) * 4 + i) * 256, sums[i], 16, mem_row_major);
+      for (int i = 0; i < 4; ++i)
+    store_matrix_sync(c + ((blockIdx.x * 8 + threadIdx.x / 32) * 4 + i) * 256,
+        sums[i], 16, mem_row_major);
     }"""
     flags = "--grid=864", "--block=256", "--arg=a=[256]", "--arg=c=[864*8192]", "--gpu=a100", "--sampling=always"
     estimate = bench.test(source, *flags).result["estimate"]

@@ -84,7 +84,7 @@ def test_an_overflow_that_only_a_guessed_grid_causes_does_not_fail(bench):
 def test_production_sizes_get_a_verdict_in_little_memory(bench, source, flags):
     bench.write("matmul_ref.cu", (EXAMPLES / "matmul_ref.cu").read_text())
     assert bench.test(source, *flags).result["sampled"]["blocks_run"] > 1
-    
+
     assert peak_mebibytes(bench, *flags) < 1000
 
 
@@ -96,7 +96,6 @@ def test_a_whole_launch_is_compared_in_little_more_memory_than_its_buffers(bench
     assert "out[12345678]" in finding(wrong, "wrong-result")["message"]
     bench.test(copy(WIDE_INDEX), reference, "--arg=n=1000")
     assert peak_mebibytes(bench, *flags) < 2 * 128
-
 
 
 @pytest.mark.parametrize(

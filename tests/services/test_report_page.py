@@ -126,6 +126,15 @@ def test_kernels_show_their_source_samples_and_roofline(bench, browser):
         assert plotted(page, "Speedups")[None]["x"] == [pytest.approx(1 / 1.5, rel=0.03)]
 
 
+def test_an_estimate_shows_each_lines_share_of_each_resource(bench, browser):
+    bench.test(VECTOR_ADD.replace("B[i];", f"B[i];  // {HOSTILE}"))
+    with opened_report(browser, bench) as page:
+        assert "limited by dram" in page.get_by_text("Estimate, not a measurement").inner_text()
+        shares = page.locator(".source", has_text="Time alone")
+        assert shares.locator("th").all_inner_texts()[:2] == ["Resource", "dram"]
+        assert shares.locator("tr", has_text=HOSTILE).locator("td").nth(1).inner_text() == "100%"
+
+
 def test_traces_show_their_breakdown_and_timeline(bench, browser):
     hostile = (
         Trace().op(HOSTILE, 0, 900).launch(HOSTILE, 1, 5, 10, device=HOSTILE).launch("k", 800, 805, 9, device=HOSTILE)

@@ -21,9 +21,9 @@ void uncoalesced(const Results& results, Items& items) {
                             wasted_sectors(line.global_store_sectors, line.global_store_bytes) +
                             wasted_sectors(line.bulk_load_sectors, line.bulk_load_bytes) +
                             wasted_sectors(line.bulk_store_sectors, line.bulk_store_bytes);
-      // The other bytes of a sector are often used by other warps, and then DRAM's part stays.
-      kernel.set_gain(
-          item, kernel.part_of(item.place, {Resource::l1, Resource::l2}, wasted / static_cast<double>(line.traffic())));
+      // DRAM's part stays if other warps use the rest of each sector, but a bound must allow that they do not.
+      const double share = wasted / static_cast<double>(line.traffic());
+      kernel.set_gain(item, kernel.part_of(item.place, {Resource::l1, Resource::l2, Resource::dram}, share));
       items.push_back(std::move(item));
     }
   }

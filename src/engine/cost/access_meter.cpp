@@ -91,7 +91,8 @@ class AccessMeter::Observer {
     for (const MemorySpan& span : bulk.spans) {
       const u64 first = span.address / sector_size, last = (span.address + span.bytes - 1) / sector_size;
       for (u64 sector = first; sector <= last; ++sector) use_sector(*sample, bulk.warp, bulk.op, sector, bulk.kind, 0);
-      sample->lines += static_cast<double>(last / sectors_per_line - first / sectors_per_line + 1);
+      const u64 lines = last / sectors_per_line - first / sectors_per_line + 1;
+      sample->lines += static_cast<double>(lines);
     }
     note_buffer(*sample, *bulk.spans[0].region);
   }

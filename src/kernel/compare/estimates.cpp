@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 
 #include "base/symbols/demangle.hpp"
 
@@ -11,7 +10,8 @@ namespace warpgauge::kernel {
 namespace {
 
 bool are_of_same_launch(const Estimate& a, const Estimate& b) {
-  return a.gpu == b.gpu && std::ranges::equal(a.scalars | std::views::values, b.scalars | std::views::values);
+  const auto value_of = [](const auto& scalar) { return scalar.second; };
+  return a.gpu == b.gpu && std::ranges::equal(a.scalars, b.scalars, {}, value_of, value_of);
 }
 
 /// The parts that change independently of each other: each kernel's own time, the launches, and the copies.

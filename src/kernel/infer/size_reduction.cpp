@@ -13,9 +13,9 @@ std::vector<NamedSizes> reductions_of(const NamedSizes& sizes) {
     std::uint64_t previous = 0;
     for (auto& [size, reduced] : smaller) {
       const std::uint64_t modulus = size % 3 == 0 ? 3 * power : power;
-      reduced = modulus + size % modulus;
-      while (reduced <= previous) reduced += modulus;
-      previous = reduced = std::min(reduced, size);
+      std::uint64_t candidate = modulus + size % modulus;
+      while (candidate <= previous) candidate += modulus;
+      previous = reduced = std::min(candidate, size);
     }
     NamedSizes reduction;
     for (const auto& [name, size] : sizes) reduction[name] = smaller[size];

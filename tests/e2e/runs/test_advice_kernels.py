@@ -105,7 +105,7 @@ __global__ void careful(const float* x, float* y, int n) {{
     assert (item["rule"], item["kernel"], item["line"]) == ("accidental-double", "accident", 2)
     counts = answer.by_kernel["accident"]["counters"]
     keys = "double_instructions", "float_to_double_conversions", "double_to_float_conversions", "fma_instructions"
-    assert [counts[key] for key in keys] == [6, 2, 2, 0] and item["gain"]["up_to_instructions"] == 6
+    assert [counts[key] for key in keys] == [6, 2, 2, 0] and item["gain"]["of"] == "estimated time"
     assert counts["lane_instructions"] == 32 * counts["warp_instructions"]
 
 
@@ -167,13 +167,15 @@ def test_the_top_three_follow_the_results_by_gain_and_nothing_is_said_twice(benc
         f"__global__ void stride{step}(const float* x, float* y) {{ {INDEX} y[i] = x[i * {step}]; }}"
         for step in (3, 8, 2, 4)
     )
-    flags = [bench.write("strides.cu", source), "--arg=x=[2048]", "--arg=y=[256]", "--block=256", "--grid=1"]
+    flags = [bench.write("strides.cu", source), "--arg=x=[8388608]", "--arg=y=[1048576]", "--block=256", "--grid=4096"]
     answer = bench.run("test", *flags)
     items = advice(bench, answer)
     assert [item["kernel"] for item in items] == ["stride8", "stride4", "stride3", "stride2"]
-    assert [item["gain"]["up_to_share"] for item in items] == [28 / 36, 12 / 20, 8 / 16, 4 / 12]
+    # Each bound is below the share of sectors that are wasted, since the launch itself takes time too.
+    wasted = 28 / 36, 12 / 20, 8 / 16, 4 / 12
+    assert all(share / 5 < item["gain"]["up_to_share"] < share for item, share in zip(items, wasted, strict=True))
     results, steps = bench.plain("test", *flags, "--no-record").stdout.split("Next steps\n")
-    assert steps.startswith("  1. strides.cu:2: uncoalesced, up to 78% of the counted traffic (224 sectors)\n")
+    assert re.match(r"  1\. strides\.cu:2: uncoalesced, up to \d\d% of the estimated time \([\d.]+ µs\)\n", steps)
     assert "and 1 more" in steps and "warpgauge playbooks uncoalesced" in steps
     assert "  4. strides.cu:3: " in bench.plain("test", *flags, "--no-record", "--verbose").stdout
     for said in items[0]["evidence"][0], items[0]["action"]:
@@ -181,17 +183,22 @@ def test_the_top_three_follow_the_results_by_gain_and_nothing_is_said_twice(benc
 
 
 def test_a_program_weighs_each_kernel_by_its_launches(bench):
-    answer = bench.test("""__global__ void strided(float* x) { x[threadIdx.x * 8] = 1; }
-__global__ void dense(float* x) { x[threadIdx.x] = 1; }
+    source = """__global__ void strided(float* x) { x[(blockIdx.x * 256 + threadIdx.x) * 8] = 1; }
+__global__ void dense(float* x) { x[blockIdx.x * 256 + threadIdx.x] = 1; }
 int main() {
   float* x;
-  cudaMalloc(&x, 1024);
-  for (int i = 0; i < 2; ++i) strided<<<1, 32>>>(x);
-  for (int i = 0; i < 16; ++i) dense<<<1, 32>>>(x);
+  cudaMalloc(&x, 8 << 20);
+  for (int i = 0; i < LAUNCHES; ++i) strided<<<1024, 256>>>(x);
+  for (int i = 0; i < 16; ++i) dense<<<1024, 256>>>(x);
   return cudaFree(x);
-}""")
-    (item,) = advice(bench, answer)
-    assert item["gain"] == {"of": "counted traffic", "up_to_share": 56 / 128, "up_to_sectors": 56}
+}"""
+    gains = []
+    for launches in 2, 6:
+        answer = bench.test(source.replace("LAUNCHES", str(launches)))
+        (item,) = advice(bench, answer)
+        gains.append(item["gain"]["up_to_ns"])
+        assert item["gain"]["up_to_share"] == pytest.approx(gains[-1] / answer.result["estimate"]["time_ns"], rel=0.01)
+    assert gains[1] == pytest.approx(3 * gains[0], rel=0.01)
 
 
 def test_a_time_is_bounded_by_the_roof_and_needs_counts_of_the_same_launch(bench):

@@ -55,7 +55,7 @@ def test_a_playbook_is_advised_before_its_cure_and_nothing_is_after(bench, name)
     assert items and items[0]["playbook"] == name, (items, slow)
     assert slow.status == (name == "kernel-fault") and items[0]["file"] == "kernel.cu"
     if name not in ON_A_GPU:
-        assert items[0]["gain"] is None or items[0]["gain"]["of"].startswith("counted")
+        assert items[0]["gain"] is None or items[0]["gain"]["of"] == "estimated time"
     cured = bench.test(after, *ON_A_GPU.get(name, []))
     assert (cured.status, cured.json["advice"]) == (0, []), cured
 
@@ -73,20 +73,13 @@ def test_every_rule_for_kernels_has_examples():
     ] == WITH_EXAMPLES
 
 
-@pytest.mark.parametrize(
-    ("name", "line", "unit", "counters"),
-    [
-        ("uncoalesced", 5, "sectors", ["global_load_sectors", "global_store_sectors"]),
-        ("bank-conflict", 7, "instructions", ["shared_load_conflicts"]),
-    ],
-)
-def test_the_bound_is_what_a_full_cure_saves(bench, name, line, unit, counters):
+@pytest.mark.parametrize(("name", "line", "evidence"), [("uncoalesced", 5, 2), ("bank-conflict", 7, 1)])
+def test_the_bound_is_near_what_a_full_cure_saves(bench, name, line, evidence):
     slow, cured = (bench.test(source) for source in examples(name))
     (item,) = slow.json["advice"]
-    saved = sum(slow.result["counters"][key] - cured.result["counters"][key] for key in counters)
-    assert (item["line"], item["gain"][f"up_to_{unit}"]) == (line, saved)
-    if name == "uncoalesced":
-        assert (item["gain"]["up_to_share"], len(item["evidence"])) == (28 / 32, 2)
+    saved = slow.result["estimate"]["time_ns"] - cured.result["estimate"]["time_ns"]
+    assert (item["line"], len(item["evidence"])) == (line, evidence)
+    assert item["gain"]["up_to_ns"] == pytest.approx(saved, rel=0.2)
 
 
 def test_doubles_are_counted_and_only_a_round_trip_is_an_accident(bench):

@@ -132,7 +132,7 @@ def test_only_a_given_block_fails_for_its_registers(bench):
 
 
 def test_a_gpu_that_cannot_be_used_is_refused_or_reported(bench):
-    assert "a100, a6000" in bench.test(OVERRUNS_ON_HOPPER, "--gpu=a1000").refusal()
+    assert "a100, a100-40gb, a6000" in bench.test(OVERRUNS_ON_HOPPER, "--gpu=a1000").refusal()
     assert "--gpu a100" in bench.test(OVERRUNS_ON_HOPPER, "--gpu=t4", "--nvcc-flag=-arch=sm_80").refusal()
     bench.use_h100()
     answer = bench.run("test", ROOT / "examples/vector_add.cu", "--arg=N=1000", "--runs=5", "--gpu=t4")

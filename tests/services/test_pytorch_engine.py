@@ -17,20 +17,20 @@ STEP = 1
 
 @triton.jit
 def _scale(source, target, count, STEP: tl.constexpr):
-    at = (tl.program_id(0) * 128 + tl.arange(0, 128)) * STEP % 2**18
+    at = (tl.program_id(0) * 128 + tl.arange(0, 128)) * STEP % 1024
     if STEP > 1:
-        at += (tl.program_id(0) * 128 + tl.arange(0, 128)) * STEP // 2**18
+        at += (tl.program_id(0) * 128 + tl.arange(0, 128)) * STEP // 1024
     tl.store(target + at, tl.load(source + at, mask=at < count) - 1, mask=at < count)
 
 def get_inputs():
-    return [torch.randn(2**18)]
+    return [torch.randn(1000)]
 
 def reference(x):
     return x - 1
 
 def scale(x):
     result = torch.empty_like(x)
-    _scale[(2048,)](x, result, len(x), STEP)
+    _scale[(8,)](x, result, len(x), STEP)
     return result
 """
 
@@ -92,7 +92,7 @@ def test_gradients_are_checked_where_the_code_defines_a_backward_pass(bench):
 
 
 def test_triton_kernels_are_ranked_gated_and_advised_on_by_their_counters(bench):
-    bench.write("k.py", SCALE)
+    bench.write("k.py", re.sub("1000|1024", "2**18", SCALE).replace("[(8,)]", "[(2048,)]"))
     answer = bench.run("compare", "k.py", "-DSTEP=1,32")
     coalesced, strided = answer.json["results"]
     assert (answer.status, kinds(coalesced, "advice"), kinds(strided, "advice")) == (0, set(), {"uncoalesced"}), answer
@@ -104,7 +104,7 @@ def test_triton_kernels_are_ranked_gated_and_advised_on_by_their_counters(bench)
 
 
 def test_work_that_is_left_to_pytorch_does_not_win_a_comparison(bench):
-    lazy = SCALE.replace("result = torch.empty_like(x)", "result = x - 1").replace("[(2048,)]", "[(1,)]")
+    lazy = SCALE.replace("result = torch.empty_like(x)", "result = x - 1").replace("[(8,)]", "[(1,)]")
     answer = bench.run("compare", bench.write("whole.py", SCALE), bench.write("lazy.py", lazy))
     assert [each["verdict"] for each in answer.json["results"]] == ["pass", "pass"]
     assert answer.json["winners"][0]["winner"] is None, answer

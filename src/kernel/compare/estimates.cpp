@@ -56,13 +56,16 @@ EstimatedSlowdown estimated_slowdown(const EstimatePair& estimates) {
     if (std::abs(later_parts[name] - ns) > 0.01 * ns) changed_ns += ns;
   }
   const double added_ns = after.time_ns() - before.time_ns();
+  const double kernels_ns = before.time_ns() - before.copies.time_ns;
+  // A tiny launch's time is a few memory latencies, which the model knows only as round figures.
+  constexpr double least_error_ns = 300;
+  const double error_ns = std::max({cost_model_error * changed_ns, 0.01 * kernels_ns, least_error_ns});
+
   ResourceTimes added = after.resources();
   added.add(before.resources(), -1);
   // The resource that is now the limit explains the change, unless it did not grow.
   const Resource limit = after.bound_by(), resource = added[limit] > added_ns / 2 ? limit : added.busiest();
-  return {added_ns / std::max(before.time_ns() - before.copies.time_ns, 1.0),
-          added_ns > cost_model_error * changed_ns && added_ns > 0.01 * (before.time_ns() - before.copies.time_ns),
-          resource, busiest_line_of(after, resource)};
+  return {added_ns / std::max(kernels_ns, 1.0), added_ns > error_ns, resource, busiest_line_of(after, resource)};
 }
 
 }  // namespace warpgauge::kernel

@@ -25,6 +25,11 @@ def test_counters_show_why_a_tiled_transpose_is_better(bench):
     assert "transpose_naive.cu:6" in text and f"Best by the estimates: {TILED}" in text
 
 
+def test_launches_that_are_too_small_to_tell_apart_tie(bench):
+    (best,) = bench.run("compare", NAIVE, TILED, "--arg=rows=70", "--arg=cols=130").json["winners"]
+    assert len(best["ties"]) == 1
+
+
 def test_a_wrong_kernel_never_wins_and_stops_no_other(bench):
     files = {
         "right.cu": paced_add(1),

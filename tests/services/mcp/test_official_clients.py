@@ -100,7 +100,7 @@ def test_every_tool_is_listed_and_called(bench, major, http):
 @pytest.mark.parametrize("major, http, flags", [(1, False, []), (2, True, ["--allow-code", "--sandbox"])])
 def test_from_a_faulty_kernel_to_a_better_one(bench, major, http, flags):
     fixed, better = ((EXAMPLES / f"transpose_{name}.cu").read_text() for name in ("naive", "tiled"))
-    faulty, sizes = fixed.replace("col < cols", "col <= cols"), ["rows=70", "cols=130"]
+    faulty, sizes = fixed.replace("col < cols", "col <= cols"), ["rows=520", "cols=1030"]
     with official_client(bench, major, http, *flags) as client:
         (result,) = client.call("test_kernel", source=faulty, arg=sizes, exit_code=1)["results"]
         fault = next(each for each in result["findings"] if each["kind"] == "out-of-bounds")
